@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.21)
+project(limbwood VERSION 0.1.0 LANGUAGES CXX)
+
+option(LIMBWOOD_PYTHON "Build the Python modules instead of installing the C++ library" OFF)
+option(LIMBWOOD_TESTS "Build the C++ tests (needs doctest)" OFF)
+set(LIMBWOOD_SIMD "" CACHE STRING
+    "baseline, avx2 or avx512. Empty: this machine's best for C++, and all of them for Python")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(GNUInstallDirs)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix cmeel.prefix/share/eigen3/cmake)
+
+include(cmake/core.cmake)
+if(LIMBWOOD_PYTHON)
+  include(cmake/python.cmake)
+else()
+  include(cmake/library.cmake)
+endif()
+
+if(LIMBWOOD_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

@@ -1,0 +1,29 @@
+#include "bindings.hpp"
+
+namespace limbwood::bindings {
+
+void register_common(py::module_& module);
+
+void register_binning(py::module_& module);
+
+void register_opacity(py::module_& module);
+
+void register_inference(py::module_& module);
+
+void register_atmosphere(py::module_& module);
+
+void register_forest(py::module_& module);
+
+void register_network(py::module_& module);
+
+PYBIND11_MODULE(_core, module) {
+  register_common(module);
+  register_binning(module);
+  register_opacity(module);
+  register_inference(module);
+  register_atmosphere(module);
+  register_forest(module);
+  register_network(module);
+}
+
+}  // namespace limbwood::bindings

@@ -1,0 +1,3 @@
+from .errors import InputError as InputError
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Priors, problems, results and the methods that connect them."""

@@ -1,0 +1,44 @@
+"""The base of the frozen classes that are both the Python API and the run file's schema."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from limbwood.errors import InputError
+
+
+class Schema(BaseModel):
+    """Frozen, strict about unknown keys, and raising InputError with the key at fault."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    # Tells Pydantic not to call __init__ for nested classes, so that errors keep their whole path.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                close = get_close_matches(str(key), cls.model_fields, n=1)
+                known = ", ".join(cls.model_fields)
+                hint = f"did you mean {close[0]!r}?" if close else f"the keys are {known}"
+                raise ValueError(f"unknown key {key!r}; {hint}")
+        return values
+
+
+def explain(error: ValidationError) -> str:
+    """One line for each fault, starting with the path of its key."""
+    lines = []
+    for fault in error.errors():
+        path = ".".join(map(str, fault["loc"]))
+        message = fault["msg"].removeprefix("Value error, ")
+        lines.append(f"{path}: {message}" if path else message)
+    return "\n".join(lines)

@@ -1,0 +1,14 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of third-party test data, which is not part of the repository."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("LIMBWOOD_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("third-party test data are absent; set LIMBWOOD_TEST_DATA to their folder")
+    return folder
