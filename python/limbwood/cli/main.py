@@ -1,0 +1,52 @@
+"""The `limbwood` command. Each command's module imports what is heavy inside its functions."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import limbwood
+from limbwood.cli.options import BAD_INPUT
+from limbwood.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"limbwood {limbwood.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print and exit."),
+    ] = False,
+) -> None:
+    """Fast atmospheric retrievals of exoplanet transmission spectra.
+
+    Exit status: 0 done, 2 bad input, 3 not converged, 130 interrupted.
+    """
+
+
+def _refuse(message: str) -> NoReturn:
+    typer.echo(f"limbwood: {message}", err=True)
+    sys.exit(BAD_INPUT)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit. Typer turns Ctrl-C into status 130."""
+    try:
+        app(arguments, prog_name="limbwood")
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
