@@ -1,3 +1,10 @@
 from .errors import InputError as InputError
+from .inference.priors import CentredLogRatio as CentredLogRatio
+from .inference.priors import CustomPrior as CustomPrior
+from .inference.priors import LogUniform as LogUniform
+from .inference.priors import Normal as Normal
+from .inference.priors import Periodic as Periodic
+from .inference.priors import Prior as Prior
+from .inference.priors import Uniform as Uniform
 
 __version__: str

@@ -1,0 +1,66 @@
+"""The list of fitted parameters, which a model fills as it is built."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.inference.priors import CentredLogRatio, Prior
+
+
+class Parameters:
+    """Named priors, in the order of the parameter vector."""
+
+    def __init__(self) -> None:
+        self.blocks: list[
+            tuple[tuple[str, ...], Prior]
+        ] = []  # each prior, after the names it spans
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.priors)
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        """The prior of each name. A joint prior appears under each name that it spans."""
+        return {name: prior for names, prior in self.blocks for name in names}
+
+    def value(
+        self,
+        path: str,
+        parameter: float | Prior,
+        limits: tuple[float, float] = (-math.inf, math.inf),
+    ) -> Any:
+        """The core.Value of a number or prior, which must lie within the physical `limits`."""
+        low, high = limits
+        if not isinstance(parameter, Prior):
+            if not low <= parameter <= high:
+                raise InputError(f"{path}: {parameter:g} must lie between {low:g} and {high:g}")
+            return core.Value(parameter)
+        try:
+            if limits != (-math.inf, math.inf):
+                parameter = parameter.truncated(low, high)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return self.joint([path], parameter)[0]
+
+    def joint(self, paths: Sequence[str], prior: Prior) -> list[Any]:
+        """A core.Value for each of the parameters that one prior spans."""
+        known = self.names
+        for place, path in enumerate(paths):
+            if not isinstance(path, str) or not path:
+                raise InputError(f"a parameter's name must be text, not {path!r}")
+            if path in known or path in paths[:place]:
+                raise InputError(f"{path}: two parameters have this name; rename one")
+        if len(paths) != 1 and not (prior.joint and paths):
+            raise InputError(f"{', '.join(paths)}: {type(prior).__name__} takes one parameter")
+        if len(paths) == 1 and isinstance(prior, CentredLogRatio):
+            raise InputError(f"{paths[0]}: centred_log_ratio needs two or more fractions")
+        self.blocks.append((tuple(paths), prior))
+        return [core.Value.parameter(len(known) + place) for place in range(len(paths))]
+
+    def copy(self) -> "Parameters":
+        copied = Parameters()
+        copied.blocks = list(self.blocks)
+        return copied
