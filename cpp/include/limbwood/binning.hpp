@@ -21,4 +21,39 @@ struct Binning {
   void apply(double base, const float* excess, double* binned_out) const;
 };
 
+// Intervals of wavelength, in µm.
+struct Spans {
+  std::vector<double> lower;
+  std::vector<double> upper;
+};
+
+// A function of wavelength: linear between rising nodes, and constant beyond them.
+struct Curve {
+  std::vector<double> wavelengths;
+  std::vector<double> values;
+
+  bool empty() const { return wavelengths.empty(); }
+  double operator()(double wavelength) const;
+};
+
+// How light becomes a measurement. The defaults give a plain average over wavelength.
+struct Response {
+  Curve throughput;          // S, on any scale
+  Curve fwhm;                // of the Gaussian line spread K, in µm
+  std::vector<double> flux;  // F, the star's photons per µm in each cell, on any scale
+};
+
+// The line spread is followed to this many times its FWHM (4.2σ) on each side.
+inline constexpr double line_spread_reach = 1.8;
+
+// The share of a bin's weight that may fall outside the cells.
+inline constexpr double negligible_weight = 2e-3;
+
+// The matrix of  ∫bin S [K∗(F D)] dλ / ∫bin S [K∗F] dλ  for a depth D that is constant in each
+// cell. Cells rise and may have gaps; bins may overlap and come in any order. A bin with more than
+// a negligible weight outside the cells is an InputError, unless `coverage_out` is given to receive
+// each bin's share inside them.
+Binning make_binning(const Spans& cells, const Spans& bins, const Response& response = {},
+                     std::vector<double>* coverage_out = nullptr);
+
 }  // namespace limbwood
