@@ -12,3 +12,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("third-party test data are absent; set LIMBWOOD_TEST_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_opacity_folder(tmp_path_factory):
+    """Keep the user's own tables, which runs prefer to the embedded ones, out of every test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LIMBWOOD_OPACITY_DIR", str(tmp_path_factory.mktemp("opacity")))
+        yield

@@ -1,7 +1,49 @@
+#include <pybind11/stl/filesystem.h>
+
 #include "bindings.hpp"
+#include "limbwood/opacity_pack.hpp"
 
 namespace limbwood::bindings {
+namespace {
 
-void register_opacity(py::module_& /*module*/) {}
+using Doubles = InArray<double>;
+using Range = std::pair<double, double>;
+
+OpacityTable make_table(std::string name, const Doubles& wavelengths, const Doubles& lower_edges,
+                        const Doubles& upper_edges, const Doubles& pressures,
+                        const Doubles& temperatures, const Doubles& g_weights,
+                        const InArray<float>& values) {
+  return {std::move(name),        to_vector(wavelengths), to_vector(lower_edges),
+          to_vector(upper_edges), to_vector(pressures),   to_vector(temperatures),
+          to_vector(g_weights),   to_vector(values)};
+}
+
+py::dict read_packed(const std::filesystem::path& file, Range wavelengths, Range temperatures) {
+  auto [table, full_wavelengths, full_temperatures, source] = read_packed_table(
+      file, {wavelengths.first, wavelengths.second}, {temperatures.first, temperatures.second});
+  std::vector shape{table.temperatures.size(), table.wavelengths.size()};
+  if (!table.pressures.empty()) shape.insert(shape.begin(), table.pressures.size());
+  return py::dict("name"_a = table.name, "wavelengths"_a = to_array(table.wavelengths),
+                  "lower_edges"_a = to_array(table.lower_edges),
+                  "upper_edges"_a = to_array(table.upper_edges), "pressures"_a = table.pressures,
+                  "temperatures"_a = table.temperatures,
+                  "values"_a = to_array(std::move(table.values), shape), "source"_a = source,
+                  "full_wavelengths"_a = Range(full_wavelengths.low, full_wavelengths.high),
+                  "full_temperatures"_a = Range(full_temperatures.low, full_temperatures.high));
+}
+
+}  // namespace
+
+void register_opacity(py::module_& module) {
+  py::classh<OpacityTable>(module, "OpacityTable")
+      .def(py::init(&make_table), "name"_a, "wavelengths"_a, "lower_edges"_a, "upper_edges"_a,
+           "pressures"_a, "temperatures"_a, "g_weights"_a, "values"_a)
+      .def_readonly("name", &OpacityTable::name);
+  module.def("bracket", [](const Doubles& axis, double low, double high) {
+    return bracket({axis.data(), static_cast<std::size_t>(axis.size())}, {low, high});
+  });
+  module.def("read_packed_table", read_packed, "file"_a, "wavelengths"_a, "temperatures"_a,
+             "Return the fields of a Table, with `source` as JSON.");
+}
 
 }  // namespace limbwood::bindings

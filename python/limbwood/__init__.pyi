@@ -6,5 +6,7 @@ from .inference.priors import Normal as Normal
 from .inference.priors import Periodic as Periodic
 from .inference.priors import Prior as Prior
 from .inference.priors import Uniform as Uniform
+from .opacity import Table as Table
+from .opacity import load_table as load_table
 
 __version__: str

@@ -1,0 +1,81 @@
+"""Finding an absorber's table, and reading the part of it that is needed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from limbwood.errors import InputError
+from limbwood.files import PathLike
+from limbwood.opacity.readers import open_table
+from limbwood.opacity.species import named_in
+from limbwood.opacity.stored import EVERYTHING, Stored, cut, slicer
+from limbwood.opacity.table import Range, Table
+
+
+def load_table(
+    name: str,
+    source: PathLike | Table | None = None,
+    wavelengths: Range = EVERYTHING,
+    temperatures: Range = EVERYTHING,
+) -> Table:
+    """The table of a gas or pair, cut to the nodes that bracket `wavelengths` and `temperatures`.
+
+    With no `source`, it comes from the user's opacity folder, or else from the embedded pack.
+    """
+    if isinstance(source, Table):
+        table = _cut_table(source, name, wavelengths, temperatures)
+    elif source is not None:
+        table = _read_file(Path(source).expanduser(), name, wavelengths, temperatures)
+    else:
+        raise InputError(f"there is no table for {name}")
+    defaults = {
+        "origin": "memory",
+        "path": None,
+        "credit": "",
+        "first_look": False,
+        "reliable_temperatures": list(table.full_temperatures),
+    }
+    table.source.update(defaults | table.source | {"fingerprint": table.fingerprint()})
+    return table
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file makes a parser raise into an InputError that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{path} is truncated, damaged or incomplete ({error}); fetch or write it again"
+        ) from None
+
+
+def _read_file(path: Path, name: str, wavelengths: Range, temperatures: Range) -> Table:
+    with reading(path):
+        stored = open_table(path, name)
+        stored.label = stored.label or named_in(path)
+        stored.notes |= {"origin": "file", "path": str(path.resolve())}
+        return cut(stored, name, wavelengths, temperatures)
+
+
+def _cut_table(table: Table, name: str, wavelengths: Range, temperatures: Range) -> Table:
+    stored = Stored(
+        label=table.name,
+        wavelengths=table.wavelengths,
+        edges=(table.lower_edges, table.upper_edges),
+        pressures=table.pressures,
+        temperatures=table.temperatures,
+        g_weights=table.g_weights,
+        read=slicer(table.values),
+        notes=table.source,
+    )
+    part = cut(stored, name, wavelengths, temperatures)
+    # What was known beyond the ends of a longer table does not hold at the ends of a part of it.
+    below = table.transparent[0] and part.full_wavelengths[0] <= table.full_wavelengths[0]
+    above = table.transparent[1] and part.full_wavelengths[1] >= table.full_wavelengths[1]
+    return replace(part, transparent=(below or part.transparent[0], above or part.transparent[1]))

@@ -1,0 +1,107 @@
+"""The names of gases and collision pairs, and what is known of them without a table."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import periodictable
+
+from limbwood.errors import InputError
+
+_NICKNAMES = {"DMS": "C2H6S", "DMDS": "C2H6S2"}
+_FORMULA = re.compile(r"(\d*)((?:[A-Z][a-z]?(?:[1-9]\d?)?)+)")
+
+# Gases recognised in any letter case, and in the names of files that do not record their gas.
+_COMMON = re.findall(
+    r"\w+",
+    "H2 He H2O CO CO2 CH4 NH3 HCN H2S SO2 C2H2 C2H4 C2H6 PH3 OCS CS2 N2 N2O O2 O3 OH Na K Li Fe "
+    "TiO VO FeH CrH MgH CaH AlO SiO DMS DMDS",
+)
+_BY_LOWER_CASE = {gas.lower(): gas for gas in _COMMON}
+
+# Spans in µm where an absorber is negligible beside Rayleigh scattering, or has no strong lines.
+_CLEAR = {
+    "H2O": (0.22, 0.40),
+    "CO": (0.22, 0.90),
+    "CO2": (0.25, 0.70),
+    "CH4": (0.20, 0.44),
+    "Na": (2.5, float("inf")),
+    "K": (2.5, float("inf")),
+    "H2-H2": (0.0, 1.01),
+    "H2-He": (0.0, 1.01),
+    "He-H2": (0.0, 1.01),
+}
+
+
+def _atoms(gas: str) -> Counter[tuple[str, int]] | None:
+    """Counts by (element, mass number or 0) of "CO2", "13CO", "HDO", "H3+" or "12C-16O2"."""
+    parts = _NICKNAMES.get(gas, gas).rstrip("+-").split("-")
+    atoms: Counter[tuple[str, int]] = Counter()
+    for part in parts:
+        match = _FORMULA.fullmatch(part)
+        if not match or (len(parts) > 1 and not match[1]):
+            return None
+        isotope = int(match[1] or 0)
+        for symbol, count in re.findall(r"([A-Z][a-z]?)(\d*)", match[2]):
+            element = getattr(periodictable.elements, symbol, None)
+            if element is None or (isotope and isotope not in getattr(element, "isotopes", ())):
+                return None
+            atoms[symbol, isotope] += int(count or 1)
+            isotope = 0
+    return atoms
+
+
+def molar_mass(gas: str) -> float:
+    """The mass in g/mol of a gas named by its formula."""
+    atoms = _atoms(gas)
+    if atoms is None or re.fullmatch(r"[A-Z][a-z]?\d\d", gas):  # H20 and C02 are slips
+        close = _BY_LOWER_CASE.get(gas.lower().replace("0", "o"))
+        hint = f"did you mean {close!r}?" if close else "name it by its formula, such as 'H2O'"
+        raise InputError(f"unknown gas {gas!r}; {hint}")
+    mass = 0.0
+    for (symbol, isotope), count in atoms.items():
+        element = getattr(periodictable.elements, symbol)
+        mass += count * (element[isotope] if isotope else element).mass
+    return mass
+
+
+def is_pair(name: str) -> bool:
+    """Whether `name` is a collision pair, such as "H2-He"."""
+    return re.fullmatch(r"[A-Za-z]\w*-[A-Za-z]\w*", name) is not None
+
+
+def _elements(name: str) -> list[list[tuple[str, int]]] | None:
+    """Each partner's elements, whatever their isotopes and order. None if not a formula."""
+    partners = []
+    for gas in name.split("-") if is_pair(name) else [name]:
+        atoms = _atoms(gas) or _atoms(_BY_LOWER_CASE.get(gas.lower(), ""))
+        if not atoms:
+            return None
+        counts: Counter[str] = Counter()
+        for (symbol, _), count in atoms.items():
+            counts["H" if symbol == "D" else symbol] += count
+        partners.append(sorted(counts.items()))
+    return sorted(partners)
+
+
+def differ(label: str, name: str) -> bool:
+    """Whether a file's label, such as "1H2-16O__POKAZATEL", is plainly not the absorber `name`."""
+    label = label.replace("--", "-").split("_")[0].strip()
+    found, wanted = _elements(label), _elements(name)
+    return bool(found and wanted and found != wanted and label.lower() != name.lower())
+
+
+def named_in(path: Path) -> str | None:
+    """The one common gas or pair in a file's name, as in opacCO2.dat or H2-He_2011.db."""
+    found = set()
+    for word in re.split(r"[_. ]", path.name.removeprefix("opac")):
+        gases = [_BY_LOWER_CASE.get(part.lower(), "") for part in word.split("-")]
+        if all(gases) and len(gases) <= 2 and word != "k":
+            found.add("-".join(gases))
+    return found.pop() if len(found) == 1 else None
+
+
+def known_clear(name: str, low: float, high: float) -> bool:
+    """Whether `name` is known not to absorb from `low` to `high` µm."""
+    start, end = _CLEAR.get(name, (0.0, 0.0))
+    return start <= low <= end and start <= high <= end

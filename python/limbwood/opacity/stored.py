@@ -1,0 +1,130 @@
+"""A table as it lies in a file, and the one place that cuts, orders and scales it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.opacity.species import differ, is_pair, known_clear
+from limbwood.opacity.table import Floats, Range, Table, cell_edges, check_axis
+
+EVERYTHING = (0.0, float("inf"))
+MOST_VALUES = 2**31  # 8 GB in memory
+_SHORTEST_USUAL = 0.28  # µm: where transit spectra start, for a caller that does not say
+
+
+@dataclass(kw_only=True)
+class Stored:
+    """What a reader returns. Axes are in Table's units but the file's order, rising or falling.
+
+    `read(p, t, w)` takes one pressure's index (None for a pair) and slices of the temperatures and
+    wavelengths, and gives [temperature, wavelength(, g)], which `scale` turns into Table's units.
+    """
+
+    label: str | None  # the absorber, if the file names it
+    wavelengths: ArrayLike
+    temperatures: ArrayLike
+    read: Callable[[Any, slice, slice], ArrayLike]
+    pressures: ArrayLike = ()
+    g_weights: ArrayLike = ()
+    edges: tuple[ArrayLike, ArrayLike] | None = None  # lower and upper
+    scale: float = 1.0
+    notes: dict[str, Any] = field(default_factory=dict)  # joins Table.source
+
+
+def slicer(values: Any) -> Callable[[Any, slice, slice], ArrayLike]:
+    """`Stored.read` for an array whose axes are in Table's order."""
+    return lambda p, t, w: values[t, w] if p is None else values[p, t, w]
+
+
+def microns(wavenumbers: ArrayLike) -> Floats:
+    with np.errstate(divide="ignore"):
+        return 1e4 / np.asarray(wavenumbers, dtype=np.float64)
+
+
+class _Axis:
+    """A stored axis seen rising, without the infinite wavelength of a grid that starts at 0/cm."""
+
+    def __init__(self, stored: ArrayLike, what: str) -> None:
+        values = np.array(stored, dtype=np.float64, ndmin=1)
+        self.size = len(values)
+        self.step = -1 if values.ndim == 1 and self.size > 1 and values[0] > values[-1] else 1
+        self.values = values[:: self.step]
+        if self.size > 1 and np.isposinf(self.values[-1]).all():
+            self.values = self.values[:-1]
+        check_axis(self.values, what)
+
+    def in_file(self, part: slice) -> slice:
+        return part if self.step == 1 else slice(self.size - part.stop, self.size - part.start)
+
+
+def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> Table:
+    """Read the part of `stored` that brackets the ranges."""
+    _check_absorber(stored, name)
+    w_axis = _Axis(stored.wavelengths, "wavelengths")
+    t_axis = _Axis(stored.temperatures, "temperatures")
+    w = slice(*core.bracket(w_axis.values, *wavelengths))
+    t = slice(*core.bracket(t_axis.values, *temperatures))
+    weights = np.array(stored.g_weights, dtype=np.float64, ndmin=1)
+    if stored.edges is None:
+        lower, upper = cell_edges(w_axis.values, bands=weights.size > 0)
+    else:
+        lower, upper = (np.asarray(edge, np.float64)[:: w_axis.step] for edge in stored.edges)
+
+    pressures = np.array(stored.pressures, dtype=np.float64, ndmin=1)
+    order = np.argsort(pressures)
+    shape = (t.stop - t.start, w.stop - w.start, *([weights.size] if weights.size else []))
+    count = max(order.size, 1) * int(np.prod(shape))
+    if count > MOST_VALUES:
+        raise InputError(
+            f"the part needed takes {count * 4e-9:.0f} GB, above the limit of 8; narrow the "
+            "wavelengths or temperatures, or use a table of lower resolution"
+        )
+    values = np.empty((max(order.size, 1), *shape), dtype=np.float32)
+    for out, p in zip(values, order.tolist() or [None], strict=True):
+        block = np.asarray(stored.read(p, t_axis.in_file(t), w_axis.in_file(w)))
+        if block.shape != shape:
+            raise InputError("the table's shape does not match its axes")
+        with np.errstate(over="ignore"):
+            np.multiply(block[:: t_axis.step, :: w_axis.step], np.float64(stored.scale), out=out)
+        _clip_rounding(out)
+
+    return Table(
+        name=name,
+        wavelengths=w_axis.values[w],
+        lower_edges=lower[w],
+        upper_edges=upper[w],
+        pressures=pressures[order],
+        temperatures=t_axis.values[t],
+        g_weights=weights / weights.sum() if abs(weights.sum() - 1) < 1e-3 else weights,
+        values=values if order.size else values[0],
+        source=dict(stored.notes),
+        transparent=transparency(name, (lower[0], upper[-1]), wavelengths),
+        full_wavelengths=(float(lower[0]), float(upper[-1])),
+        full_temperatures=(float(t_axis.values[0]), float(t_axis.values[-1])),
+    )
+
+
+def transparency(name: str, covered: Range, wanted: Range) -> tuple[bool, bool]:
+    """Whether `name` is known to be clear from each end of a table to that end of `wanted`."""
+    return (
+        known_clear(name, min(wanted[0] or _SHORTEST_USUAL, covered[0]), covered[0]),
+        known_clear(name, covered[1], max(wanted[1], covered[1])),
+    )
+
+
+def _check_absorber(stored: Stored, name: str) -> None:
+    holds_pair = np.size(stored.pressures) == 0
+    if holds_pair != is_pair(name) or (stored.label and differ(stored.label, name)):
+        held = stored.label or ("a collision pair" if holds_pair else "a gas")
+        raise InputError(f"this is a table of {held}, not of {name}; name the right file")
+
+
+def _clip_rounding(values: Any) -> None:
+    """Zero the small negative values that fits and measurements leave; logarithms stay, to fail."""
+    if values.min() < 0 and -values.min() <= max(values.max(), 1e-20):
+        np.maximum(values, 0, out=values)
