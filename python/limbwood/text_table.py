@@ -1,0 +1,315 @@
+"""Tables in delimited text, as people save them: any separator, titles, comments, blank rows."""
+
+import csv
+import re
+import stat
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.files import PathLike
+from limbwood.text_numbers import MISSING, decimal_marks, looks_numeric, parse_number
+
+_SEPARATORS = ("\t", ";", "|", ",", None)  # in order of preference; None is any white space
+_FILLER = ' \t\xa0,;|"-=+_:\x1a'  # a line of only these is blank, or a rule
+_COMMENT = re.compile(r'\s*"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?)')
+_SAMPLE = 200  # the rows that settle a table's form
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """The rows of a file. Columns count from 0, leaving out those with no name and no values."""
+
+    path: Path
+    names: list[str] | None  # from a header row, which may be commented
+    preamble: list[str]  # the comments, titles and header above the first row
+    lines: np.ndarray  # each row's line in the file, from 1
+    separator: str | None
+    _rows: list[str]
+    _fields: list[int]  # each column's place in a row
+    _marks: str
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def width(self) -> int:
+        return len(self._fields)
+
+    def text(self, column: int) -> list[str]:
+        """One column's cells, without quotes or surrounding space."""
+        cells = self._cells(column)
+        for line, cell in zip(self.lines, cells, strict=True):
+            if "\ufffd" in cell:
+                raise InputError(f"{self.path}, line {line}: save the file as UTF-8 text")
+        return cells
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of a column's filled cells are numbers."""
+        return _mostly_numeric(
+            [split(row, self.separator)[self._fields[column]] for row in _sample(self._rows)]
+        )
+
+    def numbers(self, columns: Sequence[int], *, allow_missing: bool = False) -> np.ndarray:
+        """Those columns as [rows, columns]. Blanks and NaNs are errors unless they are allowed."""
+        try:
+            values = self._plain_numbers(columns)
+        except ValueError:
+            values = np.column_stack([self._written_numbers(column) for column in columns])
+        if not allow_missing and not np.isfinite(values).all():
+            row, k = np.argwhere(~np.isfinite(values))[0]
+            raise InputError(
+                f"{self._place(row, columns[k])}: the value is missing or not finite; "
+                "fill it in or remove the row"
+            )
+        return values
+
+    def header(self, line: str) -> list[str] | None:
+        """A line of the preamble as one cell for each column, if it divides that way."""
+        return _header(line, self.separator, self._fields)
+
+    def _cells(self, column: int) -> list[str]:
+        field = self._fields[column]
+        return [split(row, self.separator)[field] for row in self._rows]
+
+    def _place(self, row: int, column: int) -> str:
+        name = repr(self.names[column]) if self.names else column + 1
+        return f"{self.path}, line {self.lines[row]}, column {name}"
+
+    def _plain_numbers(self, columns: Sequence[int]) -> np.ndarray:
+        rows = self._rows
+        if "," in self._marks:
+            if self.separator == "," or any("." in row for row in rows):
+                raise ValueError("these need reading cell by cell")
+            rows = [row.replace(",", ".") for row in rows]
+        fields = [self._fields[column] for column in columns]
+        return np.loadtxt(
+            rows, delimiter=self.separator, usecols=fields, comments=None, quotechar='"', ndmin=2
+        )
+
+    def _written_numbers(self, column: int) -> np.ndarray:
+        values = np.empty(len(self))
+        for row, cell in enumerate(self._cells(column)):
+            try:
+                values[row] = parse_number(cell, self._marks)
+            except ValueError as error:
+                raise InputError(f"{self._place(row, column)}: {error}") from None
+        return values
+
+
+def check_file(path: Path, max_bytes: int) -> None:
+    """Refuse a file that is missing, empty or too large."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a regular file; give the path of one")
+    if status.st_size == 0:
+        raise InputError(f"{path} is empty")
+    if status.st_size > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB")
+
+
+def read_table(
+    path: PathLike, *, max_bytes: int = 2_000_000_000, numeric_names: bool = False
+) -> TextTable:
+    """Read a UTF-8 table. With `numeric_names`, a header may have numbers among its names."""
+    path = Path(path)
+    check_file(path, max_bytes)
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    if any("\0" in line for line in lines[:100]):
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV with UTF-8 encoding")
+    try:
+        return _parse(path, lines, numeric_names)
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table of text: {error}") from None
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    """The cells of one line."""
+    if '"' in line:
+        line = line if separator else line.replace("\t", " ").strip()
+        cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    return [cell.strip() for cell in cells]
+
+
+def _parse(path: Path, lines: list[str], numeric_names: bool) -> TextTable:
+    kept = [
+        i
+        for i, line in enumerate(lines)
+        if line.strip(_FILLER) and not ("#" in line and _COMMENT.match(line))
+    ]
+    if not kept:
+        raise InputError(f"{path} has no rows of data")
+    separator, sample = _choose_separator([lines[i] for i in _sample(kept)])
+    if separator is None:
+        for i in kept:
+            if "#" in lines[i] and '"' not in lines[i]:
+                lines[i] = re.split(r"\s#", lines[i])[0]
+    # The first row may be a header, which must not decide what the columns hold.
+    columns = list(zip(*(sample[1:] or sample), strict=True))
+    numeric = [k for k, cells in enumerate(columns) if _mostly_numeric(cells)]
+
+    start = _first_row(lines, kept, separator, len(columns), numeric, numeric_names)
+    if start == len(kept):
+        raise InputError(f"{path} has no rows of data")
+    preamble = [line for line in lines[: kept[start]] if line.strip(_FILLER + "#")]
+    heading = lines[kept[start - 1]] if start else None
+    kept = [i for i in kept[start:] if lines[i] != heading]  # joined files repeat their header
+    while numeric and len(kept) > 1 and _is_footnote(lines[kept[-1]], separator):
+        kept.pop()
+    rows = [lines[i] for i in kept]
+    sample = [split(row, separator) for row in _sample(rows)]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    width = _check_widths(path, rows, kept, separator, width)
+    if kept[-1] == len(lines) - 1:
+        _check_last_cell(path, [cells[-1] for cells in sample], len(lines))
+
+    titles = split(heading, separator) if heading else []
+    fields = [
+        k
+        for k in range(width)
+        if (len(titles) == width and titles[k])
+        or any(cells[k] for cells in sample)
+        or any(split(row, separator)[k] for row in rows)
+    ]
+    headers = (_header(line, separator, fields) for line in reversed(preamble))
+    names = next((cells for cells in headers if cells and not _only_units(cells)), None)
+    marks = decimal_marks(cells[k] for cells in sample for k in numeric if k < len(cells))
+    return TextTable(path, names, preamble, np.array(kept) + 1, separator, rows, fields, marks)
+
+
+def _sample(items: list) -> list:
+    if len(items) <= _SAMPLE:
+        return items
+    return [items[i] for i in np.linspace(0, len(items) - 1, _SAMPLE).astype(int)]
+
+
+def _mostly_numeric(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.lower() not in MISSING]
+    return bool(filled) and 2 * sum(map(looks_numeric, filled)) >= len(filled)
+
+
+def _choose_separator(lines: list[str]) -> tuple[str | None, list[list[str]]]:
+    """The separator that shows most numbers in rows of one width, and those rows."""
+    best: tuple = ((-1, False), None, [])
+    for separator in _SEPARATORS:
+        rows = [split(line, separator) for line in lines]
+        numbers: Counter[int] = Counter()
+        for cells in rows:
+            numbers[len(cells)] += sum(map(looks_numeric, cells))
+        widths = Counter(map(len, rows))
+        width = max(widths, key=lambda n: (numbers[n] > 0, widths[n], n))
+        score = (numbers[width], width > 1 and separator is not None)
+        if score > best[0]:
+            best = score, separator, [cells for cells in rows if len(cells) == width]
+    return best[1], best[2]
+
+
+def _first_row(
+    lines: list[str],
+    kept: list[int],
+    separator: str | None,
+    width: int,
+    numeric: list[int],
+    numeric_names: bool,
+) -> int:
+    """Where the data start in `kept`. A damaged first row counts as data, not as a title."""
+    headed = False
+    for position, i in enumerate(kept):
+        cells = split(lines[i], separator)
+        if not numeric:
+            if len(cells) == width:
+                return position + 1
+            continue
+        count = sum(map(looks_numeric, cells))
+        words = [
+            k for k, c in enumerate(cells) if not looks_numeric(c) and c.lower() not in MISSING
+        ]
+        misplaced = set(words).intersection(numeric)
+        counts_columns = width > 2 and cells in (
+            [str(k) for k in range(width)],
+            ["", *map(str, range(width - 1))],
+        )
+        if not headed and (counts_columns or (numeric_names and misplaced and len(cells) == width)):
+            headed = all(cells[1:])
+        elif count and (
+            (not misplaced and (headed or len(cells) == width or count > 1))
+            or (2 * count > len(numeric) and count > len(words))
+            or (headed and len(cells) == width)
+        ):
+            return position
+        elif len(cells) == width and all(cells[1:]) and separator:
+            headed = True
+    return len(kept)
+
+
+def _is_footnote(line: str, separator: str | None) -> bool:
+    """Whether a last line is prose, such as a credit."""
+    cells = [cell for cell in split(line, separator) if cell]
+    if separator is None:
+        return len(cells) > 1 and not any(map(looks_numeric, cells[:2]))
+    return " " in cells[0] and len(cells) < 3 and not any(map(looks_numeric, cells))
+
+
+def _check_widths(
+    path: Path, rows: list[str], kept: list[int], separator: str | None, width: int
+) -> int:
+    """Refuse ragged rows, and even out those that differ only by separators at the end."""
+    for n, row in enumerate(rows):
+        quick = row.count(separator) + 1 if separator else len(row.split())
+        if quick == width and '"' not in row:
+            continue
+        cells = split(row, separator)
+        if len(cells) == width:
+            continue
+        spare_end = separator and all(
+            not split(r, separator)[-1] for r in _sample(rows) if r != row
+        )
+        if separator and len(cells) == width - 1 and spare_end:
+            rows[n] += separator
+        elif len(cells) < width or any(cells[width:]):
+            raise InputError(
+                f"{path}, line {kept[n] + 1}: {len(cells)} values where other rows have {width}; "
+                "complete or remove the row, and check that the file was not cut short"
+            )
+        else:
+            rows[n] = row.rsplit(separator, len(cells) - width)[0]
+    return width
+
+
+def _check_last_cell(path: Path, cells: list[str], line: int) -> None:
+    """Refuse a file that stops inside its last number, where a fixed format shows it."""
+    *others, last = (cell.partition(".")[2] for cell in cells)
+    fixed = len(others) > 3 and len(set(map(len, others))) == 1 and all(map(looks_numeric, others))
+    padded = any(digits.endswith("0") for digits in others) or all("e" in d for d in others)
+    if fixed and padded and len(last) < len(others[0]):
+        raise InputError(
+            f"{path}, line {line}: the file stops inside the number {cells[-1]!r}; get the whole "
+            "file, or end this line with a line break if it is complete"
+        )
+
+
+def _header(line: str, separator: str | None, fields: list[int]) -> list[str] | None:
+    commented = bool(_COMMENT.match(line))
+    line = re.sub(r'^ *("?)[#%!]+[# ]*', r"\1", line)
+    cells = split(line, separator)
+    filled = [cell for cell in cells if cell]
+    if commented and all(map(looks_numeric, filled)):
+        return None  # a row that was commented out
+    if len(filled) == len(fields):
+        return filled
+    inside = [cells[k] for k in fields if k < len(cells)]
+    whole = len(inside) == len(fields) and sum(map(bool, inside)) == len(filled)
+    return inside if whole and len(filled) > 1 else None
+
+
+def _only_units(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"|-+|[(\[].*[)\]]", cell) for cell in cells)
