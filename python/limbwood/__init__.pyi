@@ -6,6 +6,10 @@ from .inference.priors import Normal as Normal
 from .inference.priors import Periodic as Periodic
 from .inference.priors import Prior as Prior
 from .inference.priors import Uniform as Uniform
+from .observations import Data as Data
+from .observations import Instrument as Instrument
+from .observations import Spectrum as Spectrum
+from .observations import read_spectrum as read_spectrum
 from .opacity import Table as Table
 from .opacity import load_table as load_table
 

@@ -1,0 +1,60 @@
+"""Joining narrow bins into wider ones."""
+
+import numpy as np
+
+from limbwood.observations.spectrum import Parts, Spectrum
+
+
+def rebin(spectrum: Spectrum, resolving_power: float) -> Spectrum:
+    """Inverse-variance means in bins about λ/resolving_power wide, by rising wavelength.
+
+    The result remembers its parts, so that a model is averaged with the same weights.
+    """
+    from scipy.sparse import csr_array
+
+    order = np.lexsort((spectrum.depth, spectrum.half_width, spectrum.wavelength))
+    lower = (spectrum.wavelength - spectrum.half_width)[order]
+    upper = (spectrum.wavelength + spectrum.half_width)[order]
+    starts = _group_starts(np.log(lower), np.log(upper), 1 / resolving_power)
+    group = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
+    precision = spectrum.depth_error[order] ** -2
+    total = np.add.reduceat(precision, starts)
+    weight = precision / total[group]
+
+    covariance, error = None, total**-0.5
+    if spectrum.covariance is not None:
+        mean = csr_array((weight, (group, np.arange(len(order)))))
+        covariance = mean @ (mean @ spectrum.covariance[np.ix_(order, order)]).T
+        error = np.sqrt(covariance.diagonal())
+
+    old, rank = spectrum.measured(), np.argsort(order)
+    parts = Parts(*old[:2], group[rank[old.point]], old.weight * weight[rank[old.point]])
+    by_wavelength = np.lexsort((parts.weight, parts.half_width, parts.wavelength))
+    lower, upper = np.minimum.reduceat(lower, starts), np.maximum.reduceat(upper, starts)
+    note = f"{len(order)} points binned to {len(starts)}, at R = {resolving_power:g}"
+    return spectrum.with_values(
+        wavelength=(lower + upper) / 2,
+        half_width=(upper - lower) / 2,
+        depth=np.add.reduceat(weight * spectrum.depth[order], starts),
+        depth_error=error,
+        covariance=covariance,
+        lines=None if spectrum.lines is None else spectrum.lines[order[starts]],
+        parts=Parts(*(array[by_wavelength] for array in parts)),
+        notes=(*spectrum.notes, note),
+    )
+
+
+def _group_starts(lower: np.ndarray, upper: np.ndarray, width: float) -> np.ndarray:
+    """Where groups start, among sorted bins, to come near `width` without crossing a gap."""
+    reach = np.maximum.accumulate(upper)
+    gap = np.append(True, lower[1:] - reach[:-1] > width / 2)
+    starts: list[int] = []
+    for i, middle in enumerate((lower + upper) / 2):
+        begin = lower[starts[-1]] if starts else 0
+        if gap[i] or (middle - begin > width and reach[i - 1] - begin >= width / 2):
+            starts.append(i)
+        # A sliver left before a gap or the end joins the group before it.
+        last, first = i + 1 == len(lower) or gap[i + 1], starts[-1]
+        if last and not gap[first] and reach[i] - lower[first] < width / 2:
+            starts.pop()
+    return np.array(starts)

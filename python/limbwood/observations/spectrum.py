@@ -1,0 +1,199 @@
+"""An observed transmission spectrum."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.inference.priors import Normal, Prior, as_parameter
+from limbwood.observations.instrument import Instrument
+from limbwood.observations.spacing import infer_half_widths
+
+MAX_POINTS = 1_000_000
+MAX_COVARIANCE_POINTS = 10_000
+WAVELENGTH_LIMITS = (0.05, 200.0)  # µm
+_COLUMNS = ("wavelength", "half_width", "depth", "depth_error")
+
+
+class Parts(NamedTuple):
+    """The original bins of a rebinned spectrum: the point that each joined, and its share."""
+
+    wavelength: np.ndarray
+    half_width: np.ndarray
+    point: np.ndarray
+    weight: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum:
+    """Depths and errors (fractions) in bins of wavelength (µm), in any order.
+
+    With `half_width=None` the bins are inferred from the spacing of their centres. With a
+    `covariance`, the errors are the roots of its diagonal. `instrument` may be a preset's name.
+    The noise has variance (error_scale × depth_error)² + inflation, about the model plus `offset`.
+    """
+
+    wavelength: np.ndarray
+    half_width: np.ndarray
+    depth: np.ndarray
+    depth_error: np.ndarray
+    covariance: np.ndarray | None = None
+    name: str | None = None
+    instrument: Instrument = field(default_factory=Instrument)
+    origin: str = "the spectrum"
+    offset: float | Prior | None = None
+    inflation: float | Prior | None = None
+    error_scale: float | Prior | None = None
+    notes: tuple[str, ...] = ()  # how it was read
+    lines: np.ndarray | None = None  # each point's line in its file
+    parts: Parts | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.instrument, Instrument):
+            given = self.instrument
+            self._set("instrument", Instrument() if given is None else Instrument.preset(given))
+        self._take_columns()
+        self._check_values()
+        if self.covariance is not None:
+            self._take_covariance()
+        for key in ("offset", "inflation", "error_scale"):
+            if getattr(self, key) is not None:
+                self._take_noise_parameter(key)
+
+    def __len__(self) -> int:
+        return len(self.wavelength)
+
+    def __repr__(self) -> str:
+        low, high = self.wavelength.min(), self.wavelength.max()
+        return f"<Spectrum {self.name or self.origin!r}: {len(self)} points, {low:g}–{high:g} µm>"
+
+    def place(self, point: int) -> str:
+        """Where a point came from, for messages."""
+        row = f"row {point + 1}" if self.lines is None else f"line {self.lines[point]}"
+        return f"{self.origin}, {row}"
+
+    def measured(self) -> Parts:
+        """The bins in which the data were measured, before any rebinning."""
+        return self.parts or Parts(
+            self.wavelength, self.half_width, np.arange(len(self)), np.ones(len(self))
+        )
+
+    def with_values(self, **changes: Any) -> Self:
+        """A copy with some fields changed, such as other depths or an offset to fit."""
+        return replace(self, **changes)
+
+    def _set(self, key: str, value: Any) -> None:
+        if isinstance(value, np.ndarray):
+            value.setflags(write=False)
+        object.__setattr__(self, key, value)
+
+    def _require(self, holds: np.ndarray, key: str, complaint: str) -> None:
+        if not holds.all():
+            point = int(np.argmin(holds))
+            value = getattr(self, key)[point]
+            raise InputError(f"{self.place(point)}: {key} is {value:g}, {complaint}")
+
+    def _array(self, key: str, unit: str) -> np.ndarray:
+        given = getattr(self, key)
+        try:
+            if getattr(given, "unit", None) is not None:  # an Astropy quantity or column
+                given = getattr(given, "quantity", given).to_value(unit)
+            return np.ma.array(given, dtype=float, copy=True).filled(np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.origin}: {key} must be an array of numbers: {error}") from None
+
+    def _take_columns(self) -> None:
+        for key, unit in zip(_COLUMNS, ("um", "um", "", ""), strict=True):
+            inferred = key == "half_width" and self.half_width is None
+            values = infer_half_widths(self.wavelength) if inferred else self._array(key, unit)
+            if key != "wavelength" and values.ndim == 0:
+                values = np.full(len(self), values)
+            self._set(key, values)
+            if values.ndim != 1 or len(values) != len(self) or not 0 < len(values) <= MAX_POINTS:
+                raise InputError(
+                    f"{self.origin}: {key} has shape {values.shape}; the four columns need one "
+                    f"length, from 1 to {MAX_POINTS:,}"
+                )
+            if inferred:
+                complaint = "with no neighbours to show its width; give half widths"
+                self._require(np.isfinite(values), "wavelength", complaint)
+            self._require(np.isfinite(values), key, "not a finite number; remove or mask the row")
+            if key != "depth":
+                self._require(values > 0, key, "not positive; correct, remove or mask the row")
+
+    def _check_values(self) -> None:
+        low, high = WAVELENGTH_LIMITS
+        inside = (self.wavelength >= low) & (self.wavelength <= high)
+        self._require(inside, "wavelength", f"outside {low:g}–{high:g} µm; check its unit")
+        self._require(self.half_width < self.wavelength, "half_width", "more than the wavelength")
+        for key in ("depth", "depth_error"):
+            fraction = np.abs(getattr(self, key)) < 1
+            self._require(fraction, key, "too large for a fraction; check the value and its unit")
+        parts = self.measured()
+        seen = np.ones(len(self), dtype=bool)
+        seen[parts.point[self.instrument.assign(parts.wavelength) < 0]] = False
+        self._require(
+            seen,
+            "wavelength",
+            f"outside the band of {self.instrument}; name every instrument in a list, "
+            "or keep this one's rows with range = [low, high]",
+        )
+
+    def _take_covariance(self) -> None:
+        matrix, n = self._array("covariance", ""), len(self)
+        if matrix.shape != (n, n) or n > MAX_COVARIANCE_POINTS:
+            raise InputError(
+                f"{self.origin}: the covariance has shape {matrix.shape} for {n} points; it needs "
+                f"a row and a column for each, up to {MAX_COVARIANCE_POINTS:,}"
+            )
+        if not np.isfinite(matrix).all():
+            row = np.argwhere(~np.isfinite(matrix))[0, 0]
+            raise InputError(f"{self.place(row)}: its covariance is not finite; mask the row")
+        sigma = np.sqrt(matrix.diagonal().clip(0))
+        self._require(
+            np.abs(np.log(sigma.clip(1e-300) / self.depth_error)) < np.log(3),
+            "depth_error",
+            "far from the root of the covariance's diagonal; give the covariance in the depths' "
+            "unit squared, and in the same order",
+        )
+        if (np.abs(matrix - matrix.T) > 1e-4 * np.outer(sigma, sigma)).any():
+            raise InputError(f"{self.origin}: the covariance is not symmetric; give all of it")
+        matrix = (matrix + matrix.T) / 2
+        try:
+            np.linalg.cholesky(matrix)
+        except np.linalg.LinAlgError:
+            raise InputError(
+                f"{self.origin}: the covariance is not positive definite; "
+                "save it with more digits, or estimate it from more samples"
+            ) from None
+        self._set("covariance", matrix)
+        self._set("depth_error", sigma)
+
+    def _take_noise_parameter(self, key: str) -> None:
+        try:
+            parameter = as_parameter(getattr(self, key))
+        except ValueError as error:
+            raise InputError(f"{self.origin}: {key}: {error}") from None
+        self._set(key, parameter)
+        if isinstance(parameter, Normal):
+            mean, sd = parameter.normal
+            low, high = (mean - sd if key == "offset" else mean), mean + sd
+        else:
+            low, high = parameter.bounds if isinstance(parameter, Prior) else (parameter,) * 2
+        error = self.depth_error.max()
+        plausible, meaning = {
+            "offset": (
+                max(-low, high) <= max(0.03, self.depth.max()),
+                "a fraction, like the depths: 100 ppm is 1e-4",
+            ),
+            "inflation": (
+                0 <= low <= (30 * error) ** 2 and high < 1,
+                "an added variance, in depth²: (100 ppm)² is 1e-8. These errors suit "
+                f"{{ log_uniform = [{1e-3 * self.depth_error.min() ** 2:.0e}, "
+                f"{100 * error**2:.0e}] }}",
+            ),
+            "error_scale": (low >= 0 and 0 < high <= 1000, "a positive factor on the errors"),
+        }[key]
+        if not plausible:
+            raise InputError(f"{self.origin}: {key} cannot be {parameter}; it is {meaning}")
