@@ -24,7 +24,7 @@ function(limbwood_add_core target simd)
     PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
   target_compile_options(${target} PRIVATE
-    ${LIMBWOOD_FLAGS_${simd}} -ffp-contract=fast -fno-math-errno -Wall -Wextra)
+    ${LIMBWOOD_FLAGS_${simd}} -ffp-contract=fast -fno-math-errno -Wall -Wextra -Wno-psabi)
   target_link_libraries(${target}
     PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> OpenMP::OpenMP_CXX Threads::Threads)
   set_target_properties(${target} PROPERTIES
