@@ -76,7 +76,7 @@ def native_binning(matrix: "csr_array") -> Any:
 def _channels(spectrum: Spectrum) -> Iterator[tuple[Channel, np.ndarray, np.ndarray, np.ndarray]]:
     """Each channel in use, with the indices and edges of its measured bins."""
     parts = spectrum.measured()
-    owner = spectrum.instrument.assign(parts.wavelength)
+    owner = spectrum.instrument.assign(parts.wavelength, parts.half_width)
     for k, channel in enumerate(spectrum.instrument.channels):
         if len(own := np.flatnonzero(owner == k)):
             centre, half = parts.wavelength[own], parts.half_width[own]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from limbwood.errors import InputError
 
 _MAX_RESOLVING_POWER = 1e6
+_MARGIN = 0.2  # in ln wavelength
 _LONGEST = 1e4  # µm, beyond any spectrum
 
 
@@ -42,18 +43,26 @@ class Channel:
             return np.full_like(lower, band[0]), np.full_like(upper, band[-1])
         return lower, upper
 
-    def sensitivity(self, wavelength: np.ndarray) -> np.ndarray:
-        """Throughput; beyond the curve, minus the distance from it in ln wavelength."""
+    def claim(self, wavelength: np.ndarray, half_width: np.ndarray) -> np.ndarray:
+        """How strongly each bin belongs here: above 0 within the band, below -1 far outside it."""
         if self.throughput is None:
             return np.ones_like(wavelength)
-        nearest = np.clip(wavelength, *self.throughput.wavelength[[0, -1]])
-        distance = np.abs(np.log(wavelength / nearest))
-        return np.where(distance > 0, -distance, self.throughput(wavelength))
+        low, high = self.throughput.wavelength[[0, -1]]
+        # Real spectra run some way past the nominal ends of a curve.
+        beyond = np.abs(np.log(wavelength / np.clip(wavelength, low, high))) / _MARGIN
+        strength = np.tanh(self.throughput(wavelength))
+        if not self.photometric:
+            return np.where(beyond > 0, -beyond, strength)
+        wide = 2 * half_width > 0.3 * (high - low)
+        return np.where(beyond > 0, -2, np.where(wide, 1 + strength, 1e-3 * strength - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Instrument:
-    """One or more channels. Each bin belongs to the one most sensitive at its centre."""
+    """One or more channels. A bin belongs to the one most sensitive at its centre.
+
+    A bin as wide as a photometric band goes to that band first.
+    """
 
     name: str = "plain average"
     channels: tuple[Channel, ...] = (Channel(),)
@@ -98,10 +107,10 @@ class Instrument:
         name = own if self.name == Instrument.name else f"{self.name}, with {own}"
         return type(self)(name, tuple(replace(channel, **changes) for channel in self.channels))
 
-    def assign(self, wavelength: np.ndarray) -> np.ndarray:
+    def assign(self, wavelength: np.ndarray, half_width: np.ndarray) -> np.ndarray:
         """Each bin's channel, or -1 where it lies well outside them all."""
-        sensitivity = np.array([channel.sensitivity(wavelength) for channel in self.channels])
-        return np.where(sensitivity.max(axis=0) < -0.2, -1, sensitivity.argmax(axis=0))
+        claims = np.array([channel.claim(wavelength, half_width) for channel in self.channels])
+        return np.where(claims.max(axis=0) < -1, -1, claims.argmax(axis=0))
 
     def __str__(self) -> str:
         return self.name

@@ -83,6 +83,12 @@ class Spectrum:
         """A copy with some fields changed, such as other depths or an offset to fit."""
         return replace(self, **changes)
 
+    def to_csv(self, digits: int = 12) -> str:
+        """The four columns as CSV text, in the form that needs no options to read."""
+        rows = zip(*(getattr(self, key) for key in _COLUMNS), strict=True)
+        lines = (",".join(f"{value:.{digits}g}" for value in row) for row in rows)
+        return "\n".join(["wavelength_um,half_width_um,depth,depth_error", *lines, ""])
+
     def _set(self, key: str, value: Any) -> None:
         if isinstance(value, np.ndarray):
             value.setflags(write=False)
@@ -132,7 +138,7 @@ class Spectrum:
             self._require(fraction, key, "too large for a fraction; check the value and its unit")
         parts = self.measured()
         seen = np.ones(len(self), dtype=bool)
-        seen[parts.point[self.instrument.assign(parts.wavelength) < 0]] = False
+        seen[parts.point[self.instrument.assign(parts.wavelength, parts.half_width) < 0]] = False
         self._require(
             seen,
             "wavelength",
