@@ -1,6 +1,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "bindings.hpp"
+#include "limbwood/line_sum.hpp"
 #include "limbwood/opacity_pack.hpp"
 
 namespace limbwood::bindings {
@@ -8,6 +9,10 @@ namespace {
 
 using Doubles = InArray<double>;
 using Range = std::pair<double, double>;
+
+std::span<const double> view(const Doubles& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
 
 OpacityTable make_table(std::string name, const Doubles& wavelengths, const Doubles& lower_edges,
                         const Doubles& upper_edges, const Doubles& pressures,
@@ -32,6 +37,15 @@ py::dict read_packed(const std::filesystem::path& file, Range wavelengths, Range
                   "full_temperatures"_a = Range(full_temperatures.low, full_temperatures.high));
 }
 
+void add_to_table(const Doubles& centres, const Doubles& strengths, const Doubles& doppler,
+                  const Doubles& lorentz, const Doubles& pressures, const Doubles& wavenumbers,
+                  double wing, py::array_t<float, py::array::c_style>& out, int threads) {
+  const std::span<float> cross_sections(out.mutable_data(), out.size());
+  const py::gil_scoped_release release;
+  add_lines({view(centres), view(strengths), view(doppler), view(lorentz)}, view(pressures),
+            view(wavenumbers), wing, cross_sections, threads);
+}
+
 }  // namespace
 
 void register_opacity(py::module_& module) {
@@ -40,8 +54,10 @@ void register_opacity(py::module_& module) {
            "pressures"_a, "temperatures"_a, "g_weights"_a, "values"_a)
       .def_readonly("name", &OpacityTable::name);
   module.def("bracket", [](const Doubles& axis, double low, double high) {
-    return bracket({axis.data(), static_cast<std::size_t>(axis.size())}, {low, high});
+    return bracket(view(axis), {low, high});
   });
+  module.def("add_lines", add_to_table, "centres"_a, "strengths"_a, "doppler"_a, "lorentz"_a,
+             "pressures"_a, "wavenumbers"_a, "wing"_a, "out"_a.noconvert(), "threads"_a = 0);
   module.def("read_packed_table", read_packed, "file"_a, "wavelengths"_a, "temperatures"_a,
              "Return the fields of a Table, with `source` as JSON.");
 }

@@ -11,7 +11,9 @@ from limbwood.errors import InputError
 from limbwood.opacity.stored import Stored
 
 FORMATS = {
-    "hdf5": "HDF5 (ExoMolOP, TauREx, petitRADTRANS, POSEIDON, Photochem)",
+    "exomolop": "ExoMolOP, TauREx or petitRADTRANS HDF5",
+    "photochem": "Photochem HDF5",
+    "exo_transmit": "Exo-Transmit .dat",
     "hitran_cia": "HITRAN .cia",
 }
 

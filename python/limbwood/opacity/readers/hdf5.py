@@ -1,17 +1,20 @@
-"""HDF5 tables. The file stays open until the last reference to its datasets is dropped."""
+"""What the readers of HDF5 layouts share."""
 
+from collections.abc import Callable
 from pathlib import Path
-
-from limbwood.opacity.readers.keyed import from_keys
-from limbwood.opacity.stored import Stored
+from typing import Any
 
 
-def recognises(head: bytes, path: Path) -> bool:
-    return head.startswith(b"\x89HDF")
-
-
-def open_table(path: Path, name: str | None) -> Stored:
+def open_file(path: Path) -> Any:
+    """The file, which closes when the last reference to it and its datasets is dropped."""
     import h5py
 
-    file = h5py.File(path, "r")
-    return from_keys(file, {key: item.attrs.get("units") for key, item in file.items()})
+    return h5py.File(path, "r", locking=False)
+
+
+def holds(head: bytes, path: Path, test: Callable[[Any], bool]) -> bool:
+    """Whether this is an HDF5 file that passes `test`."""
+    if not head.startswith(b"\x89HDF"):
+        return False
+    with open_file(path) as file:
+        return test(file)

@@ -1,0 +1,84 @@
+"""Exo-Transmit's text tables, in SI units, plain or gzipped.
+
+A gas has a line of temperatures, a line of pressures, and for each wavelength a line with it and
+a line for each pressure. Pairs share a file: a line of temperatures, and for each temperature a
+line with it and a line for each wavelength, which holds one column for each pair.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.opacity.readers.text import first_lines, numbers, open_lines
+from limbwood.opacity.stored import Stored, slicer
+from limbwood.opacity.table import AMAGAT, Floats
+
+_PAIRS = (
+    "H2-H2", "H2-He", "H2-H", "H2-CH4", "CH4-Ar", "CH4-CH4", "CO2-CO2",
+    "He-H", "N2-CH4", "N2-H2", "N2-N2", "O2-CO2", "O2-N2", "O2-O2",
+)  # fmt: skip
+
+
+def recognises(head: bytes, path: Path) -> bool:
+    lines = [line.split() for line in first_lines(head, path, 3)]
+    numeric = all(word[0].isdigit() for line in lines for word in line)
+    return len(lines) == 3 and numeric and 1 in (len(lines[1]), len(lines[2]))
+
+
+def open_table(path: Path, name: str | None) -> Stored:
+    with open_lines(path) as lines:
+        temperatures, second, third = (numbers(next(lines)) for _ in range(3))
+        if third.size == 1:
+            return _gas(temperatures, second, third[0], list(lines))
+        return _pair(temperatures, third, lines, name)
+
+
+def _gas(temperatures: Floats, pascals: Floats, first: float, lines: list[str]) -> Stored:
+    period = pascals.size + 1
+    if (len(lines) + 1) % period:
+        raise InputError("the last wavelength's rows are cut short; fetch the file again")
+    metres = np.r_[first, [float(line) for line in lines[period - 1 :: period]]]
+
+    def read(p: int, t: slice, w: slice) -> Floats:
+        rows = np.loadtxt(lines[p::period][w], ndmin=2)
+        if rows.shape[1] != temperatures.size + 1:
+            raise InputError("each row must hold a pressure and one value for each temperature")
+        return rows[:, 1:][:, t].T
+
+    return Stored(
+        label=None,
+        wavelengths=metres * 1e6,
+        pressures=pascals / 1e5,
+        temperatures=temperatures,
+        read=read,
+        scale=1e4,
+    )
+
+
+def _pair(temperatures: Floats, first: Floats, lines: Iterator[str], name: str | None) -> Stored:
+    partners = sorted((name or "").split("-"))
+    column = next((i for i, p in enumerate(_PAIRS, 1) if sorted(p.split("-")) == partners), None)
+    if column is None or first.size != len(_PAIRS) + 1:
+        raise InputError(f"name one of the pairs of an Exo-Transmit file: {', '.join(_PAIRS)}")
+    rows = ["", " ".join(map(str, first)), *lines]
+    if len(rows) % temperatures.size:
+        raise InputError("the last temperature's rows are cut short; fetch the file again")
+    period = len(rows) // temperatures.size
+    blocks = np.array(
+        [
+            np.loadtxt(islice(rows, start + 1, start + period), usecols=(0, column), ndmin=2)
+            for start in range(0, len(rows), period)
+        ]
+    )
+    if (blocks[:, :, 0] != blocks[0, :, 0]).any():
+        raise InputError("the temperatures' blocks differ in wavelengths; fetch the file again")
+    return Stored(
+        label=name,
+        wavelengths=blocks[0, :, 0] * 1e6,
+        temperatures=temperatures,
+        read=slicer(blocks[:, :, 1]),
+        scale=1e10 * AMAGAT**2,
+    )

@@ -1,0 +1,54 @@
+"""Reading text files, compressed or not."""
+
+import bz2
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.opacity.table import Floats
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[tuple[IO[str], IO[bytes]]]:
+    """Yield the text, and the raw file, whose position tells how much has been read."""
+    with ExitStack() as stack:
+        raw = stack.enter_context(path.open("rb"))
+        data: Any = raw
+        if path.suffix.lower() == ".gz":
+            data = gzip.GzipFile(fileobj=raw)
+        elif path.suffix.lower() == ".bz2":
+            data = bz2.BZ2File(raw)
+        elif path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(raw))
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+            if len(names) != 1:
+                raise InputError(f"the archive holds {len(names)} files; unpack it and name one")
+            data = archive.open(names[0])
+        yield stack.enter_context(io.TextIOWrapper(data, "utf-8-sig", "replace")), raw
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    """Yield the lines that are neither blank nor comments."""
+    with open_text(path) as (text, _):
+        yield (line for line in text if line.lstrip()[:1] not in ("", "#"))
+
+
+def first_lines(head: bytes, path: Path, count: int) -> list[str]:
+    """The first lines of a text file, and none of a binary one."""
+    if b"\0" in head and path.suffix.lower() not in (".gz", ".bz2", ".zip"):
+        return []
+    with open_lines(path) as lines:
+        return list(islice(lines, count))
+
+
+def numbers(line: str) -> Floats:
+    return np.array(line.split(), dtype=np.float64)
