@@ -1,7 +1,269 @@
 #include "bindings.hpp"
 
-namespace limbwood::bindings {
+#include <pybind11/stl/filesystem.h>
 
-void register_inference(py::module_& /*module*/) {}
+#include <algorithm>
+
+#include "limbwood/error.hpp"
+#include "limbwood/evaluator.hpp"
+#include "limbwood/nested.hpp"
+#include "limbwood/noise.hpp"
+
+namespace limbwood::bindings {
+namespace {
+
+// A Python function that may be copied and dropped without the GIL.
+std::shared_ptr<py::function> shared(py::function function) {
+  return {new py::function(std::move(function)), [](py::function* held) {
+            const py::gil_scoped_acquire acquire;
+            delete held;
+          }};
+}
+
+py::array_t<double> copy_columns(const double* source, std::size_t rows, std::size_t stride,
+                                 std::size_t columns) {
+  py::array_t<double> copy({rows, columns});
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::copy_n(source + row * stride, columns, copy.mutable_data() + row * columns);
+  }
+  return copy;
+}
+
+template <class T>
+void take(const py::object& returned, std::size_t count, T* out) {
+  const InArray<T> array = returned;
+  require(static_cast<std::size_t>(array.size()) == count, "a function returned the wrong shape");
+  std::copy_n(array.data(), count, out);
+}
+
+std::size_t count_rows(const InArray<double>& array, std::size_t columns) {
+  if (array.ndim() != 2 || static_cast<std::size_t>(array.shape(1)) != columns) {
+    throw InputError("expected an array of the shape (rows, " + std::to_string(columns) + ")");
+  }
+  return array.shape(0);
+}
+
+// Raises a pending KeyboardInterrupt, then calls `callback` unless it is None.
+Poll python_poll(py::handle callback = {}) {
+  return [callback] {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (callback && !callback.is_none()) callback();
+  };
+}
+
+Prior custom_prior(std::size_t size, py::function function) {
+  const auto transform = [size, held = shared(std::move(function))](
+                             const double* unit, std::size_t rows, std::size_t stride,
+                             double* values_out, bool* /*excluded_out*/) {
+    const py::gil_scoped_acquire acquire;
+    const InArray<double> values = (*held)(copy_columns(unit, rows, stride, size));
+    require(static_cast<std::size_t>(values.size()) == rows * size, "a prior changed its shape");
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::copy_n(values.data() + row * size, size, values_out + row * stride);
+    }
+  };
+  return {.transform = transform, .size = size, .thread_safe = false};
+}
+
+// Calls function(values[rows, dimensions]), which returns (ln L, rejections or None).
+class PythonLikelihood : public Likelihood {
+ public:
+  PythonLikelihood(py::function function, std::vector<std::string> reasons, bool thread_safe,
+                   std::size_t batch_rows)
+      : function_(shared(std::move(function))),
+        reasons_(std::move(reasons)),
+        thread_safe_(thread_safe),
+        batch_rows_(batch_rows) {}
+
+  std::vector<std::string> rejection_reasons() const override { return reasons_; }
+  bool thread_safe() const override { return thread_safe_; }
+  std::size_t batch_rows() const override { return batch_rows_; }
+
+  void evaluate(const double* values, std::size_t rows, std::size_t stride, double* ln_l_out,
+                Rejection* rejections_out) const override {
+    const py::gil_scoped_acquire acquire;
+    const py::tuple returned = (*function_)(copy_columns(values, rows, stride, stride));
+    take(returned[0], rows, ln_l_out);
+    if (!returned[1].is_none()) take(returned[1], rows, rejections_out);
+  }
+
+ private:
+  std::shared_ptr<py::function> function_;
+  std::vector<std::string> reasons_;
+  bool thread_safe_;
+  std::size_t batch_rows_;
+};
+
+// Calls function(values[rows, parameters]), which returns predictions[rows, size].
+class PythonModel : public Model {
+ public:
+  PythonModel(py::function function, std::size_t size, std::size_t parameter_count)
+      : function_(shared(std::move(function))), size_(size), parameter_count_(parameter_count) {}
+
+  std::size_t size() const override { return size_; }
+  std::size_t parameter_count() const override { return parameter_count_; }
+  bool thread_safe() const override { return false; }
+
+  void predict(const double* parameters, std::size_t rows, std::size_t stride,
+               double* predictions_out, Rejection* rejections_out) const override {
+    const py::gil_scoped_acquire acquire;
+    take((*function_)(copy_columns(parameters, rows, stride, parameter_count_)), rows * size_,
+         predictions_out);
+    std::fill_n(rejections_out, rows, 0);
+  }
+
+ private:
+  std::shared_ptr<py::function> function_;
+  std::size_t size_, parameter_count_;
+};
+
+py::tuple transform(const Problem& problem, const InArray<double>& unit) {
+  const std::size_t rows = count_rows(unit, problem.dimensions());
+  py::array_t<double> values({rows, problem.dimensions()});
+  py::array_t<Rejection> rejections(rows);
+  problem.transform(unit.data(), rows, values.mutable_data(), rejections.mutable_data());
+  return py::make_tuple(values, rejections);
+}
+
+py::tuple log_likelihood(const Problem& problem, const InArray<double>& values,
+                         const InArray<Rejection>& excluded, int threads) {
+  const std::size_t rows = count_rows(values, problem.dimensions());
+  std::vector<double> ln_l(rows);
+  std::vector<Rejection> rejections = to_vector(excluded);
+  require(rejections.size() == rows, "expected one rejection code for each row");
+  if (rows > 0) {
+    const py::gil_scoped_release release;
+    Evaluator(problem, threads, python_poll())
+        .log_likelihood(values.data(), rows, ln_l.data(), rejections.data());
+  }
+  return py::make_tuple(to_array(std::move(ln_l)), to_array(std::move(rejections)));
+}
+
+// Calls body(row, values, prediction) for each row, without the GIL.
+template <class Body>
+void for_predictions(const GaussianLikelihood& likelihood, const InArray<double>& values,
+                     const InArray<double>& predictions, int threads, const Body& body) {
+  const std::size_t rows = count_rows(predictions, likelihood.points());
+  require(values.ndim() == 2 && static_cast<std::size_t>(values.shape(0)) == rows &&
+              static_cast<std::size_t>(values.shape(1)) >= likelihood.parameter_count(),
+          "expected one whole parameter vector for each prediction");
+  const py::gil_scoped_release release;
+  Workers(threads, python_poll()).run(rows, [&](std::size_t row) {
+    body(row, values.data(row), predictions.data(row));
+  });
+}
+
+py::array score(const GaussianLikelihood& likelihood, const InArray<double>& values,
+                const InArray<double>& predictions, int threads) {
+  std::vector<double> ln_l(count_rows(predictions, likelihood.points()));
+  for_predictions(likelihood, values, predictions, threads,
+                  [&](std::size_t row, const double* vector, const double* prediction) {
+                    ln_l[row] = likelihood.score(vector, prediction);
+                  });
+  return to_array(std::move(ln_l));
+}
+
+py::tuple details(const GaussianLikelihood& likelihood, const InArray<double>& values,
+                  const InArray<double>& predictions, int threads) {
+  const std::size_t n = likelihood.points(), rows = count_rows(predictions, n);
+  std::vector<double> chi2(rows), pointwise(rows * n), errors(rows * n), offsets(rows * n);
+  for_predictions(likelihood, values, predictions, threads,
+                  [&](std::size_t row, const double* vector, const double* prediction) {
+                    const FitDetails one = likelihood.details(vector, prediction);
+                    chi2[row] = one.chi2;
+                    std::ranges::copy(one.pointwise, pointwise.data() + row * n);
+                    std::ranges::copy(one.errors, errors.data() + row * n);
+                    std::ranges::copy(one.offsets, offsets.data() + row * n);
+                  });
+  return py::make_tuple(to_array(std::move(chi2)), to_array(std::move(pointwise), {rows, n}),
+                        to_array(std::move(errors), {rows, n}),
+                        to_array(std::move(offsets), {rows, n}));
+}
+
+py::dict nested_result(const Nested& sampler) {
+  NestedResult result = sampler.result();
+  const NestedState& state = sampler.state();
+  return py::dict(
+      "values"_a = to_array(std::move(result.values), {result.ln_l.size(), state.live.dimensions}),
+      "ln_l"_a = to_array(result.ln_l), "weights"_a = to_array(std::move(result.weights)),
+      "ln_z"_a = result.ln_z, "ln_z_error"_a = result.ln_z_error, "calls"_a = result.calls,
+      "information"_a = result.information, "insertion_z"_a = result.insertion_z,
+      "memory"_a = result.memory, "failures"_a = result.failures, "seconds"_a = state.seconds,
+      "batches"_a = state.batches.size(), "rejections"_a = state.rejections,
+      "prior_draws"_a = state.prior_draws, "prior_valid"_a = state.prior_valid);
+}
+
+void register_nested(py::module_& module) {
+  py::class_<Nested>(module, "Nested")
+      .def(py::init([](const Problem& problem, std::size_t live_points, double tolerance,
+                       double effort, std::int64_t max_calls, std::uint64_t seed, int threads) {
+             return Nested(problem, {live_points, tolerance, max_calls, seed, threads},
+                           draw_or_walk(effort));
+           }),
+           "problem"_a, "live_points"_a, "tolerance"_a, "effort"_a, "max_calls"_a, "seed"_a,
+           "threads"_a)
+      .def_property_readonly("finished", &Nested::finished)
+      .def_property_readonly("tuning", [](const Nested& self) { return self.state().tuning; })
+      .def(
+          "step",
+          [](Nested& self, py::handle poll) {
+            const py::gil_scoped_release release;
+            self.step(python_poll(poll));
+          },
+          "poll"_a = py::none())
+      .def("progress",
+           [](const Nested& self) {
+             const NestedProgress now = self.progress();
+             return py::make_tuple(now.fraction, now.ln_z, now.calls);
+           })
+      .def("result", nested_result)
+      .def("save", &Nested::save)
+      .def("restore", &Nested::restore)
+      .def_static("saved_inputs", &Nested::saved_inputs);
+}
+
+}  // namespace
+
+void register_inference(py::module_& module) {
+  const py::class_<Prior> prior(module, "Prior");
+  module.def("uniform_prior", uniform_prior);
+  module.def("log_uniform_prior", log_uniform_prior);
+  module.def("periodic_prior", periodic_prior);
+  module.def("normal_prior", normal_prior);
+  module.def("centred_log_ratio_prior", centred_log_ratio_prior);
+  module.def("custom_prior", custom_prior);
+
+  const py::classh<Likelihood> likelihood(module, "Likelihood");
+  py::classh<PythonLikelihood, Likelihood>(module, "PythonLikelihood")
+      .def(py::init<py::function, std::vector<std::string>, bool, std::size_t>());
+
+  py::classh<PythonModel, Model>(module, "PythonModel")
+      .def(py::init<py::function, std::size_t, std::size_t>());
+  py::class_<Dataset>(module, "Dataset")
+      .def(py::init([](const InArray<double>& values, const InArray<double>& errors,
+                       const InArray<double>& covariance, const InArray<double>& model_errors,
+                       Value offset, Value inflation, Value error_scale) {
+        return Dataset{to_vector(values),
+                       to_vector(errors),
+                       to_vector(covariance),
+                       to_vector(model_errors),
+                       offset,
+                       inflation,
+                       error_scale};
+      }));
+  py::classh<GaussianLikelihood, Likelihood>(module, "GaussianLikelihood")
+      .def(py::init<std::shared_ptr<Model>, const std::vector<Dataset>&>(), "model"_a.none(false),
+           "datasets"_a)
+      .def("score", score)
+      .def("details", details, "Return (chi2, pointwise ln L, fitted errors, offsets).");
+
+  py::classh<Problem>(module, "Problem")
+      .def(py::init<std::vector<std::string>, std::vector<Prior>, std::shared_ptr<Likelihood>>())
+      .def_property_readonly("rejection_reasons", &Problem::rejection_reasons)
+      .def("transform", transform)
+      .def("log_likelihood", log_likelihood);
+  register_nested(module);
+}
 
 }  // namespace limbwood::bindings

@@ -1,12 +1,12 @@
 """The list of fitted parameters, which a model fills as it is built."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from limbwood._native import core
 from limbwood.errors import InputError
-from limbwood.inference.priors import CentredLogRatio, Prior
+from limbwood.inference.priors import CentredLogRatio, Prior, as_prior
 
 
 class Parameters:
@@ -64,3 +64,19 @@ class Parameters:
         copied = Parameters()
         copied.blocks = list(self.blocks)
         return copied
+
+
+def as_parameters(priors: Mapping[Any, Any] | Parameters) -> Parameters:
+    """A new list, from another or from priors keyed by a name or by a tuple of names."""
+    if isinstance(priors, Parameters):
+        return priors.copy()
+    if not isinstance(priors, Mapping):
+        raise InputError('give the priors by name, as in {"x": Uniform(0, 1)}')
+    parameters = Parameters()
+    for key, given in priors.items():
+        try:
+            prior = as_prior(given)
+        except ValueError as error:
+            raise InputError(f"{key}: {error}") from None
+        parameters.joint(key if isinstance(key, tuple) else [key], prior)
+    return parameters

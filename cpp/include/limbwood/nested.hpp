@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "limbwood/problem.hpp"
+#include "limbwood/replace.hpp"
+
+namespace limbwood {
+
+struct NestedOptions {
+  std::size_t live_points = 1000;  // the mean number in force, so ln Z has the error √(H/n)
+  double tolerance = 0.1;          // stop when the live points could add less than this to ln Z
+  std::int64_t max_calls = 0;      // stop, unconverged, at the first batch past it; 0: no limit
+  std::uint64_t seed = 0;
+  int threads = 0;  // 0: all that are available
+};
+
+// What one batch of new points showed.
+struct NestedBatch {
+  double dead;       // the number of dead points when it was made
+  double memory;     // correlation of the new points' ln L ranks with their starts'
+  double unmoved;    // the share of new points that equal their starts
+  double insertion;  // how far their ranks among the survivors are from uniform, in sigma
+};
+
+// All that a run needs in order to go on.
+struct NestedState {
+  Points live;
+  Points dead;                    // in order of rising ln L
+  std::vector<double> live_then;  // the number of live points when each one died
+  std::vector<NestedBatch> batches;
+  Tuning tuning;
+  // The first draws from the prior: all, those not rejected, and those with L > 0.
+  std::int64_t prior_draws = 0, prior_valid = 0, prior_usable = 0;
+  std::int64_t calls = 0;
+  std::vector<std::int64_t> rejections;  // by the problem's reasons
+  double seconds = 0;
+};
+
+struct NestedProgress {
+  double fraction;  // a rough guess at the share of the run that is done
+  double ln_z;      // so far
+  std::int64_t calls;
+};
+
+struct NestedResult {
+  std::vector<double> values;   // [points][dimensions]
+  std::vector<double> ln_l;     // rising
+  std::vector<double> weights;  // summing to 1
+  double ln_z = 0, ln_z_error = 0;
+  double information = 0;  // H, in nats
+  double ess = 0;          // the effective sample size
+  double insertion_z = 0;  // the insertion-rank test, over its worst run of batches
+  double memory = 0;       // the batches' mean
+  std::int64_t calls = 0;
+  std::vector<std::string> failures;  // why the result cannot be trusted
+
+  bool converged() const { return failures.empty(); }
+};
+
+// Batch nested sampling, a step at a time. The output depends on the seed but not on the threads.
+class Nested {
+ public:
+  Nested(Problem problem, NestedOptions options = {}, Replace replace = draw_or_walk());
+
+  bool finished() const;
+
+  // Drops the worst live points and replaces them. If it throws, the state is as it was.
+  void step(const Poll& poll = {});
+
+  // Steps until finished.
+  NestedResult run(const Poll& poll = {});
+
+  // After any step. A run that has not finished has not converged.
+  NestedResult result() const;
+
+  // It may also be called from a Poll, and then counts the calls of the step under way.
+  NestedProgress progress() const;
+
+  const NestedState& state() const { return state_; }
+
+  // Writes the state atomically. `inputs` is any text that says what the problem was made from.
+  void save(const std::filesystem::path& path, const std::string& inputs = {}) const;
+
+  // Goes on from a saved state, exactly as that run would have. Throws InputError if it was saved
+  // with other inputs, parameters or options, or if its live points now give another ln L.
+  void restore(const std::filesystem::path& path, const std::string& inputs = {});
+
+  static std::string saved_inputs(const std::filesystem::path& path);
+
+ private:
+  std::size_t capacity() const;
+  bool evidence_is_complete() const;
+  void draw_from_prior(Evaluator& evaluator);
+  void replace_worst(Evaluator& evaluator);
+  void count_dead(std::size_t first);
+
+  Problem problem_;
+  NestedOptions options_;
+  Replace replace_;
+  NestedState state_;
+  double ln_x_ = 0, ln_z_ = 0;  // from the dead points, within the part of the prior where L > 0
+  const Evaluator* running_ = nullptr;
+};
+
+}  // namespace limbwood

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "limbwood/problem.hpp"
+
+namespace limbwood {
+
+// Measurements with Gaussian noise. They equal the model plus `offset`, with the covariance
+//   C = error_scale² × (covariance, or diag(errors²)) + diag(model_errors²) + inflation × I.
+struct Dataset {
+  std::vector<double> values;
+  std::vector<double> errors;
+  std::vector<double> covariance = {};    // [n][n], or empty
+  std::vector<double> model_errors = {};  // [n], or empty
+  Value offset = 0.0;
+  Value inflation = 0.0;
+  Value error_scale = 1.0;
+};
+
+// How well one prediction fits, for all the datasets' points in order.
+struct FitDetails {
+  double chi2 = 0;                // rᵀC⁻¹r, so with the fitted errors
+  std::vector<double> pointwise;  // ln L of each point, given all the others
+  std::vector<double> errors;     // √C_ii
+  std::vector<double> offsets;
+};
+
+class DatasetNoise;
+
+// The Gaussian likelihood of a model that predicts the datasets' points, in order.
+class GaussianLikelihood : public Likelihood {
+ public:
+  GaussianLikelihood(std::shared_ptr<const Model> model, const std::vector<Dataset>& datasets);
+
+  std::size_t points() const { return model_->size(); }
+
+  // The least length of a parameter vector.
+  std::size_t parameter_count() const { return parameter_count_; }
+
+  std::vector<std::string> rejection_reasons() const override {
+    return model_->rejection_reasons();
+  }
+  bool thread_safe() const override { return model_->thread_safe(); }
+  std::size_t batch_rows() const override;
+  void evaluate(const double* values, std::size_t rows, std::size_t stride, double* ln_l_out,
+                Rejection* rejections_out) const override;
+
+  // ln L of prediction[points()], with the noise parameters that `values` holds.
+  double score(const double* values, const double* prediction) const;
+
+  FitDetails details(const double* values, const double* prediction) const;
+
+ private:
+  std::shared_ptr<const Model> model_;
+  std::vector<std::shared_ptr<const DatasetNoise>> datasets_;
+  std::size_t parameter_count_;
+};
+
+}  // namespace limbwood

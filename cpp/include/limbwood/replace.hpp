@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "limbwood/evaluator.hpp"
+
+namespace limbwood {
+
+// Points of the unit cube, with their ln L.
+struct Points {
+  std::size_t dimensions = 0;
+  std::vector<double> unit = {};  // [size()][dimensions]
+  std::vector<double> ln_l = {};
+
+  std::size_t size() const { return ln_l.size(); }
+  const double* row(std::size_t i) const { return unit.data() + i * dimensions; }
+  double* row(std::size_t i) { return unit.data() + i * dimensions; }
+
+  void add(const double* point, double its_ln_l) {
+    unit.insert(unit.end(), point, point + dimensions);
+    ln_l.push_back(its_ln_l);
+  }
+};
+
+// What a replace step remembers from one batch to the next. Checkpoints store it.
+using Tuning = std::map<std::string, std::vector<double>>;
+
+// One batch of a nested run: new points are needed, uniform over the region where ln L > floor.
+struct ReplaceTask {
+  Evaluator& evaluator;
+  double floor;
+  const Points& starts;  // in the region: one for each new point
+  const Points& guides;  // the other live points, and those just dropped: shape moves on these
+  double guides_inside;  // the share of the last region that is left in this one
+  std::uint64_t seed;    // differs for every batch
+};
+
+// Returns each start, moved in a way that keeps a uniform distribution over the region uniform.
+// The sampler itself measures how well the new points have forgotten their starts.
+using Replace = std::function<Points(const ReplaceTask&, Tuning&)>;
+
+// The standard step. `effort` above 1 spends more calls on forgetting the starts.
+Replace draw_or_walk(double effort = 1);
+
+}  // namespace limbwood

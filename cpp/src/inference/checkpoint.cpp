@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "inference/evidence.hpp"
+#include "limbwood/array_file.hpp"
+#include "limbwood/nested.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr const char* kKind = "nested checkpoint";
+constexpr std::uint32_t kVersion = 1;
+constexpr std::string_view kTuningPrefix = "tuning/";
+constexpr std::size_t kRechecked = 8;
+
+constexpr std::array kBatchFields = {std::pair{"batches/dead", &NestedBatch::dead},
+                                     std::pair{"batches/memory", &NestedBatch::memory},
+                                     std::pair{"batches/unmoved", &NestedBatch::unmoved},
+                                     std::pair{"batches/insertion", &NestedBatch::insertion}};
+constexpr std::array kCounts = {std::pair{"prior_draws", &NestedState::prior_draws},
+                                std::pair{"prior_valid", &NestedState::prior_valid},
+                                std::pair{"prior_usable", &NestedState::prior_usable},
+                                std::pair{"calls", &NestedState::calls}};
+
+// What a run must share with the one whose checkpoint it takes up.
+std::map<std::string, std::string> identity(const Problem& problem, const NestedOptions& options,
+                                            const std::string& inputs) {
+  std::string names;
+  for (const std::string& name : problem.names()) names += name + '\n';
+  return {{"inputs", inputs},
+          {"parameters", names},
+          {"live_points", std::to_string(options.live_points)},
+          {"seed", std::to_string(options.seed)}};
+}
+
+NestedState read_state(const ArrayFile& file, std::size_t dimensions) {
+  NestedState state;
+  state.live = {dimensions, file.get<double>("live/unit"), file.get<double>("live/ln_l")};
+  state.dead = {dimensions, file.get<double>("dead/unit"), file.get<double>("dead/ln_l")};
+  state.live_then = file.get<double>("dead/live_then");
+  state.rejections = file.get<std::int64_t>("rejections");
+  state.seconds = file.get<double>("seconds").at(0);
+  for (const auto& [name, field] : kCounts) state.*field = file.get<std::int64_t>(name).at(0);
+  state.batches.resize(file.get<double>(kBatchFields[0].first).size());
+  for (const auto& [name, field] : kBatchFields) {
+    const std::vector<double>& values = file.get<double>(name);
+    for (std::size_t i = 0; i < state.batches.size(); ++i) state.batches[i].*field = values.at(i);
+  }
+  for (const auto& [name, array] : file.arrays) {
+    if (!name.starts_with(kTuningPrefix)) continue;
+    state.tuning[name.substr(kTuningPrefix.size())] = file.get<double>(name);
+  }
+  require(state.live.unit.size() == state.live.size() * dimensions &&
+              state.dead.unit.size() == state.dead.size() * dimensions &&
+              state.live_then.size() == state.dead.size(),
+          "the checkpoint's arrays do not match each other; delete it");
+  return state;
+}
+
+// The allowance is for float32 models on another kind of processor.
+bool gives_same_ln_l(const Problem& problem, const Points& live) {
+  std::vector<double> ln_l(std::min(kRechecked, live.size()));
+  Evaluator(problem, 1).evaluate(live.unit.data(), ln_l.size(), ln_l.data());
+  return std::equal(ln_l.begin(), ln_l.end(), live.ln_l.begin(), [](double now, double saved) {
+    return std::abs(now - saved) <= 0.01 + 1e-5 * std::abs(saved);
+  });
+}
+
+}  // namespace
+
+void Nested::save(const std::filesystem::path& path, const std::string& inputs) const {
+  ArrayFile file{kKind, kVersion, {}};
+  for (const auto& [name, text] : identity(problem_, options_, inputs)) file.set_text(name, text);
+  file.set("live/unit", state_.live.unit);
+  file.set("live/ln_l", state_.live.ln_l);
+  file.set("dead/unit", state_.dead.unit);
+  file.set("dead/ln_l", state_.dead.ln_l);
+  file.set("dead/live_then", state_.live_then);
+  file.set("rejections", state_.rejections);
+  file.set("seconds", std::vector{state_.seconds});
+  for (const auto& [name, field] : kCounts) file.set(name, std::vector{state_.*field});
+  for (const auto& [name, field] : kBatchFields) {
+    std::vector<double> values(state_.batches.size());
+    std::ranges::transform(state_.batches, values.begin(), field);
+    file.set(name, std::move(values));
+  }
+  for (const auto& [name, values] : state_.tuning) {
+    file.set(std::string(kTuningPrefix) + name, values);
+  }
+  file.write(path);
+}
+
+std::string Nested::saved_inputs(const std::filesystem::path& path) {
+  return ArrayFile::read(path, kKind, kVersion).text("inputs");
+}
+
+void Nested::restore(const std::filesystem::path& path, const std::string& inputs) {
+  const ArrayFile file = ArrayFile::read(path, kKind, kVersion);
+  const auto refusal = [&](const std::string& what) {
+    return InputError(path.string() + " is the checkpoint of another run, which differs in its " +
+                      what + "; undo the change, or delete the file to start again");
+  };
+  for (const auto& [name, text] : identity(problem_, options_, inputs)) {
+    if (file.text(name) != text) throw refusal(name);
+  }
+  NestedState state = read_state(file, problem_.dimensions());
+  if (state.rejections.size() != state_.rejections.size()) throw refusal("constraints");
+  if (!gives_same_ln_l(problem_, state.live)) throw refusal("likelihood or priors");
+  state_ = std::move(state);
+  ln_x_ = 0;
+  ln_z_ = kLnZero;
+  count_dead(0);
+}
+
+}  // namespace limbwood

@@ -1,0 +1,110 @@
+"""From any method's weighted points to a whole Result."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from limbwood.inference.fit_problem import FitProblem
+from limbwood.inference.method import Settings
+from limbwood.inference.problem import Problem
+from limbwood.inference.records import plain
+from limbwood.inference.result import Curve, Fit, Result
+
+_BAND_DRAWS = 1000
+_MOST_BAND_VALUES = 10_000_000  # draws × points
+_CHUNK_ROWS = 50  # Python sees Ctrl-C between chunks
+
+
+def make_result(
+    problem: Problem,
+    settings: Settings,
+    *,
+    method: str,
+    values: np.ndarray,
+    weights: np.ndarray,
+    ln_l: np.ndarray,
+    converged: bool,
+    model_calls: int,
+    seconds: float,
+    ln_z: float | None = None,
+    ln_z_error: float | None = None,
+    ess: float | None = None,
+    sample_count: int | None = None,
+    is_posterior: bool = True,
+    warnings: Iterable[str] = (),
+    diagnostics: Mapping[str, Any] | None = None,
+) -> Result:
+    """Add equal-weight samples, derived values and the fit to weighted `values`.
+
+    `weights` need not sum to 1. `ess` defaults to Kish's, and `sample_count` to `ess`.
+    """
+    weights = weights / weights.sum()
+    ess = float(1 / np.sum(weights**2) if ess is None else ess)
+    draws = values[_resample(weights, sample_count or max(round(ess), 1), settings.seed)]
+    fit, chi2_best = None, None
+    if isinstance(problem, FitProblem):
+        fit, chi2_best = _fit(problem, values[np.argmax(ln_l)], draws, settings.threads)
+    return Result(
+        method=method,
+        converged=bool(converged),
+        is_posterior=is_posterior,
+        ln_z=None if ln_z is None else float(ln_z),
+        ln_z_error=None if ln_z_error is None else float(ln_z_error),
+        ess=ess,
+        model_calls=int(model_calls),
+        seconds=float(seconds),
+        seed=settings.seed,
+        names=list(problem.names),
+        values=values,
+        weights=weights,
+        ln_l=ln_l,
+        samples=dict(zip(problem.names, draws.T.copy(), strict=True)) | problem.derive(draws),
+        logarithmic=[name for name, prior in problem.priors.items() if prior.logarithmic],
+        labels=dict(problem.labels),
+        inputs=plain(problem.describe()),
+        warnings=list(warnings),
+        diagnostics=plain(diagnostics or {}),
+        chi2_best=chi2_best,
+        fit=fit,
+    )
+
+
+def _resample(weights: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Rows chosen by systematic resampling, shuffled so that any first few are a fair sample."""
+    random = np.random.default_rng(seed)
+    levels = (np.arange(count) + random.uniform()) / count
+    cumulative = np.cumsum(weights)
+    return random.permutation(np.searchsorted(cumulative / cumulative[-1], levels, side="right"))
+
+
+def _fit(
+    problem: FitProblem, best: np.ndarray, draws: np.ndarray, threads: int
+) -> tuple[Fit, float]:
+    count = min(_BAND_DRAWS, max(100, _MOST_BAND_VALUES // problem.model.size))
+    predicted, pointwise = [], []
+    for chunk in np.array_split(draws[:count], range(_CHUNK_ROWS, len(draws[:count]), _CHUNK_ROWS)):
+        spectra = problem.predict(chunk, threads)
+        valid = np.isfinite(spectra).all(axis=1)  # samples that are no posterior may be rejected
+        predicted.append(spectra[valid])
+        details = problem.details(chunk[valid], spectra[valid], threads)
+        pointwise.append(details.pointwise.astype(np.float32))
+    best_spectrum = problem.predict(best)
+    at_best = problem.details(best, best_spectrum)
+    columns = {
+        key: np.concatenate([getattr(one, key) for one in problem.spectra])
+        for key in ("wavelength", "half_width", "depth", "depth_error")
+    }
+    band_draws = np.concatenate(predicted) if any(map(len, predicted)) else best_spectrum
+    fit = Fit(
+        datasets=list(problem.dataset_names),
+        dataset=np.repeat(np.arange(len(problem.spectra)), [len(one) for one in problem.spectra]),
+        **columns,
+        model_error=problem.model_error,
+        fitted_error=at_best.errors[0],
+        offset=at_best.offsets[0],
+        best=best_spectrum[0],
+        bands=Curve.from_draws(columns["wavelength"], band_draws).quantiles,
+        pointwise=np.concatenate(pointwise),
+    )
+    return fit, float(at_best.chi2[0])

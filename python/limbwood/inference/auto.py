@@ -1,0 +1,18 @@
+"""The default method, which chooses another."""
+
+from typing import Literal
+
+from limbwood.inference.method import Method, Settings
+from limbwood.inference.nested import Nested
+from limbwood.inference.problem import Problem
+from limbwood.inference.result import Result
+
+
+class Auto(Method):
+    """Runs `nested` with its defaults. The result's `method` and diagnostics say what was run."""
+
+    name: Literal["auto"] = "auto"
+
+    def run(self, problem: Problem, settings: Settings) -> Result:
+        why = "auto chose nested, which suits any problem"
+        return Nested().run(problem, settings).amended(diagnostics={"auto": why})

@@ -1,0 +1,138 @@
+"""A problem that is a chain from a model, through predicted data, to Gaussian noise."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.inference.callbacks import python_model
+from limbwood.inference.parameters import Parameters, as_parameters
+from limbwood.inference.priors import dump_parameter
+from limbwood.inference.problem import Derived, Problem
+from limbwood.inference.result import Result
+
+if TYPE_CHECKING:
+    from limbwood.observations import Spectrum
+
+# Each noise parameter's value when it is not given, and its physical limits.
+_NOISE = {
+    "offset": (0.0, (-math.inf, math.inf)),
+    "inflation": (0.0, (0.0, math.inf)),
+    "error_scale": (1.0, (0.0, math.inf)),
+}
+
+
+class Details(NamedTuple):
+    chi2: np.ndarray  # [rows], with the fitted errors
+    pointwise: np.ndarray  # [rows, points]: ln L of each point, given all the others
+    errors: np.ndarray  # [rows, points], as fitted
+    offsets: np.ndarray  # [rows, points]
+
+
+class FitProblem(Problem):
+    """The fit of a model to spectra. With a core.Model it runs from unit cube to ln L in C++.
+
+    The model may also be a function, called as a Problem's are, that returns all the depths.
+    The datasets' noise parameters follow the model's, as `data.<name or index>.offset` and so on.
+    `model_error`, one sigma for each point of all the spectra, is added in quadrature.
+    `derived` takes values [rows, dimensions]. `finish` may add to the result, or raise Refit.
+    """
+
+    def __init__(
+        self,
+        parameters: Mapping[Any, Any] | Parameters,
+        model: Any,
+        spectra: Sequence["Spectrum"],
+        *,
+        vectorised: bool = False,
+        model_error: ArrayLike | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        labels: Mapping[str, str] | None = None,
+        derived: Derived | None = None,
+        finish: Callable[[Result], Result] | None = None,
+    ) -> None:
+        parameters, self.spectra, self._finish = as_parameters(parameters), tuple(spectra), finish
+        self.dataset_names = [one.name or str(i) for i, one in enumerate(self.spectra)]
+        if not self.spectra or len(set(self.dataset_names)) < len(self.spectra):
+            raise InputError(
+                f"data: give datasets whose names all differ, not {self.dataset_names}"
+            )
+        *starts, points = np.cumsum([len(one) for one in self.spectra])
+        if not isinstance(model, core.Model):
+            model = python_model(parameters.names, model, points, vectorised)
+        self.model = model
+        self.model_error = np.full(points, 0 if model_error is None else model_error, float)
+        self.model_dimensions = len(parameters.names)  # the parameters before the noise's
+        errors = np.split(self.model_error, starts)
+        parts = zip(self.dataset_names, self.spectra, errors, strict=True)
+        self.noise = core.GaussianLikelihood(model, [_dataset(parameters, *part) for part in parts])
+        super().__init__(
+            parameters, self.noise, vectorised=True, derived=derived, labels=labels, inputs=inputs
+        )
+
+    @property
+    def noise_parameters(self) -> list[str]:
+        """The parameters that leave the predicted data as they are."""
+        return self.names[self.model_dimensions :]
+
+    def predict(self, values: ArrayLike | Mapping[str, Any], threads: int = 0) -> np.ndarray:
+        """Predicted data [rows, points], without the offsets. A rejected row is NaN."""
+        return self.model.predict(self._rows(values), threads)[0]
+
+    def score(
+        self, values: ArrayLike | Mapping[str, Any], predictions: ArrayLike, threads: int = 0
+    ) -> np.ndarray:
+        """ln L [rows] of given predictions, with each row's noise parameters. No model is run."""
+        return self.noise.score(self._rows(values), np.atleast_2d(predictions), threads)
+
+    def details(
+        self,
+        values: ArrayLike | Mapping[str, Any],
+        predictions: ArrayLike | None = None,
+        threads: int = 0,
+    ) -> Details:
+        """χ², pointwise ln L, fitted errors and offsets; the model runs if it must."""
+        rows = self._rows(values)
+        if predictions is None:
+            predictions = self.predict(rows, threads)
+        return Details(*self.noise.details(rows, np.atleast_2d(predictions), threads))
+
+    def describe(self) -> dict[str, Any]:
+        data = {
+            name: {
+                "points": len(one),
+                "bins": _fingerprint(one.wavelength, one.half_width),
+                "depths": _fingerprint(one.depth),
+                "errors": _fingerprint(one.depth_error, one.covariance),
+                "instrument": one.instrument.name,
+                **{key: dump_parameter(getattr(one, key)) for key in _NOISE},
+            }
+            for name, one in zip(self.dataset_names, self.spectra, strict=True)
+        }
+        return {**super().describe(), "datasets": data}
+
+    def finish(self, result: Result) -> Result:
+        return self._finish(result) if self._finish else result
+
+
+def _dataset(parameters: Parameters, name: str, data: "Spectrum", model_error: np.ndarray) -> Any:
+    noise = []
+    for key, (default, limits) in _NOISE.items():
+        given = getattr(data, key)
+        path = f"data.{name}.{key}"
+        noise.append(parameters.value(path, default if given is None else given, limits))
+    covariance = np.empty(0) if data.covariance is None else data.covariance
+    return core.Dataset(data.depth, data.depth_error, covariance, model_error, *noise)
+
+
+def _fingerprint(*arrays: np.ndarray | None) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        if array is not None:
+            digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]

@@ -1,0 +1,135 @@
+"""Named priors and a likelihood: all that a method needs."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.inference.callbacks import named_values, python_likelihood
+from limbwood.inference.parameters import Parameters, as_parameters
+from limbwood.inference.priors import dump_parameter
+
+if TYPE_CHECKING:
+    from limbwood.inference.result import Result
+
+Derived = Callable[[Any], Mapping[str, Any]]
+
+
+class Evaluation(NamedTuple):
+    values: np.ndarray  # [rows, dimensions]
+    ln_l: np.ndarray  # −inf for a rejected row
+    rejections: np.ndarray  # 0, or 1 + an index into the problem's rejection_reasons
+
+
+class Refit(Exception):
+    """Raised by a problem's `finish`, to have `retrieve` run a corrected problem instead."""
+
+    def __init__(self, problem: "Problem", why: str) -> None:
+        super().__init__(why)
+        self.problem, self.why = problem, why
+
+
+class Problem:
+    """Priors by name, and ln L as a function of their values.
+
+    A key of `priors` is a name, or a tuple of the names that a joint prior spans. The functions
+    get an array of the values in that order, which can also be indexed by name.
+
+    Parameters
+    ----------
+    log_likelihood
+        Returns ln L; −inf means zero likelihood, and NaN is an error.
+    vectorised
+        The functions take an array [rows, dimensions] and return one value for each row.
+    thread_safe
+        Several threads may call the functions at once. This helps if they release the GIL.
+    constraints
+        Functions by name. Where one is false, the point lies outside the prior, which is
+        renormalised, and the likelihood is not called.
+    derived
+        Returns further values by name, which join the result's samples.
+    labels
+        Axis labels by name.
+    inputs
+        Whatever else defines the problem, in a form that JSON holds. The result stores it, and a
+        checkpoint made with other inputs is refused.
+    """
+
+    def __init__(
+        self,
+        priors: Mapping[Any, Any] | Parameters,
+        log_likelihood: Callable[[Any], Any],
+        *,
+        vectorised: bool = False,
+        thread_safe: bool = False,
+        constraints: Mapping[str, Callable[[Any], Any]] | None = None,
+        derived: Derived | None = None,
+        labels: Mapping[str, str] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.parameters = as_parameters(priors)
+        self.names, self.priors = self.parameters.names, self.parameters.priors
+        self.labels, self.inputs = dict(labels or {}), dict(inputs or {})
+        self._derived, self._vectorised = derived, vectorised
+        if not isinstance(log_likelihood, core.Likelihood):
+            log_likelihood = python_likelihood(
+                self.names, log_likelihood, constraints or {}, vectorised, thread_safe
+            )
+        blocks = [prior.native(len(names)) for names, prior in self.parameters.blocks]
+        self.native = core.Problem(self.names, blocks, log_likelihood)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.names)
+
+    @property
+    def rejection_reasons(self) -> list[str]:
+        return self.native.rejection_reasons
+
+    def transform(self, unit: ArrayLike) -> np.ndarray:
+        """Parameter values [rows, dimensions] of points in the unit cube."""
+        return self.native.transform(self._rows(unit))[0]
+
+    def evaluate(self, unit: ArrayLike, threads: int = 0) -> Evaluation:
+        """Values, ln L and rejections of points [rows, dimensions] in the unit cube."""
+        values, excluded = self.native.transform(self._rows(unit))
+        return Evaluation(values, *self.native.log_likelihood(values, excluded, threads))
+
+    def log_likelihood(self, values: ArrayLike | Mapping[str, Any], threads: int = 0) -> np.ndarray:
+        """ln L [rows] at parameter values, given as rows or by name."""
+        rows = self._rows(values)
+        return self.native.log_likelihood(rows, np.zeros(len(rows), np.uint8), threads)[0]
+
+    def derive(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The derived values of each row."""
+        if self._derived is None:
+            return {}
+        named = values.copy().view(named_values(self.names))
+        if self._vectorised:
+            columns = dict(self._derived(named))
+        else:
+            each = [self._derived(named.one(row)) for row in range(len(values))]
+            columns = {name: [found[name] for found in each] for name in each[0]}
+        for name, column in columns.items():
+            if name in self.names or np.shape(column) not in ((), (len(values),)):
+                raise InputError(f"derived value {name!r} needs a new name and one number a row")
+        return {name: np.full(len(values), column, float) for name, column in columns.items()}
+
+    def describe(self) -> dict[str, Any]:
+        """What the problem was made from, as a result or checkpoint records it."""
+        priors = {name: dump_parameter(prior) for name, prior in self.priors.items()}
+        return {**self.inputs, "priors": priors}
+
+    def finish(self, result: "Result") -> "Result":
+        """The last word on a result, for a model to add to it or to raise Refit."""
+        return result
+
+    def _rows(self, given: ArrayLike | Mapping[str, Any]) -> np.ndarray:
+        if isinstance(given, Mapping):
+            if missing := [name for name in self.names if name not in given]:
+                raise InputError(f"no value is given for {', '.join(missing)}")
+            return np.column_stack(np.broadcast_arrays(*(given[name] for name in self.names)))
+        return np.atleast_2d(np.asarray(given, dtype=float))

@@ -1,0 +1,155 @@
+"""What every method returns, and all that a report reads."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood.files import PathLike
+
+# The rows of every band: the median, with the bounds at 1 and 2 sigma about it.
+BAND_QUANTILES = (0.02275, 0.15866, 0.5, 0.84134, 0.97725)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A function of `x` over the posterior, such as a smooth model spectrum."""
+
+    x: np.ndarray
+    quantiles: np.ndarray  # [5, len(x)], at BAND_QUANTILES
+
+    @classmethod
+    def from_draws(cls, x: ArrayLike, draws: ArrayLike) -> Self:
+        """The curve of equally weighted draws [rows, len(x)]."""
+        return cls(np.asarray(x), np.quantile(np.asarray(draws), BAND_QUANTILES, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The data of all the datasets in order, and the model in their bins.
+
+    `best` and `bands` leave out the offsets: compare them with `depth - offset`.
+    """
+
+    datasets: list[str]
+    dataset: np.ndarray  # each point's index in `datasets`
+    wavelength: np.ndarray
+    half_width: np.ndarray
+    depth: np.ndarray
+    depth_error: np.ndarray  # as given
+    model_error: np.ndarray
+    fitted_error: np.ndarray  # at the best fit, with scale, inflation and model error
+    offset: np.ndarray  # at the best fit
+    best: np.ndarray
+    bands: np.ndarray  # [5, points], at BAND_QUANTILES
+    pointwise: np.ndarray  # [draws, points]: each point's ln L, for the first of the samples
+
+    @property
+    def residuals(self) -> np.ndarray:
+        return self.depth - self.offset - self.best
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A posterior, its evidence, how far they can be trusted, and what they were made from."""
+
+    method: str
+    converged: bool
+    is_posterior: bool = True  # false for methods whose samples only resemble one
+    ln_z: float | None
+    ln_z_error: float | None
+    ess: float  # the effective sample size
+    model_calls: int
+    seconds: float
+    seed: int
+    names: list[str]  # the fitted parameters
+    values: np.ndarray  # [points, len(names)]
+    weights: np.ndarray  # summing to 1
+    ln_l: np.ndarray
+    samples: dict[str, np.ndarray]  # equally weighted, in random order; derived values follow
+    logarithmic: list[str]  # the names that summaries and figures show as log10
+    labels: dict[str, str]
+    inputs: dict[str, Any]  # with "priors" by name, and the "method" with its options
+    warnings: list[str] = field(default_factory=list)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    chi2_best: float | None = None
+    fit: Fit | None = None
+    curves: dict[str, Curve] = field(default_factory=dict)
+
+    @property
+    def best(self) -> dict[str, float]:
+        """The point of highest likelihood."""
+        return dict(zip(self.names, self.values[np.argmax(self.ln_l)].tolist(), strict=True))
+
+    @property
+    def derived(self) -> list[str]:
+        return [name for name in self.samples if name not in self.names]
+
+    def draws(self, count: int | None = None) -> np.ndarray:
+        """Up to `count` of the equally weighted samples, as rows [draws, len(names)]."""
+        return np.column_stack([self.samples[name][:count] for name in self.names])
+
+    def quantiles(self, name: str, levels: ArrayLike = (0.16, 0.5, 0.84)) -> np.ndarray:
+        """Quantiles of a parameter or derived value, in log10 if it is logarithmic."""
+        if name in self.names:
+            values, weights = self.values[:, self.names.index(name)], self.weights
+        else:
+            values, weights = self.samples[name], None
+        found = np.quantile(values, np.asarray(levels), weights=weights, method="inverted_cdf")
+        return np.log10(found) if name in self.logarithmic else found
+
+    def summary(self) -> dict[str, Any]:
+        """The main figures, in a form that JSON holds."""
+
+        def interval(name: str) -> dict[str, Any]:
+            p16, median, p84 = (
+                x if np.isfinite(x) else None for x in self.quantiles(name).tolist()
+            )
+            return {"median": median, "p16": p16, "p84": p84, "log10": name in self.logarithmic}
+
+        keys = ("method", "converged", "is_posterior", "ln_z", "ln_z_error", "ess", "model_calls")
+        return {
+            **{key: getattr(self, key) for key in (*keys, "seconds", "seed", "chi2_best")},
+            "warnings": list(self.warnings),
+            "parameters": {name: interval(name) for name in self.names},
+            "derived": {name: interval(name) for name in self.derived},
+            "diagnostics": dict(self.diagnostics),
+        }
+
+    def amended(
+        self,
+        *,
+        warnings: Iterable[str] = (),
+        diagnostics: Mapping[str, Any] | None = None,
+        curves: Mapping[str, Curve] | None = None,
+        **changes: Any,
+    ) -> Self:
+        """A copy with more warnings, diagnostics and curves, and with other fields replaced."""
+        return dataclasses.replace(
+            self,
+            warnings=[*self.warnings, *warnings],
+            diagnostics={**self.diagnostics, **(diagnostics or {})},
+            curves={**self.curves, **(curves or {})},
+            **changes,
+        )
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write an HDF5 file that `load_result` reads."""
+        from limbwood.inference.result_file import save_result
+
+        save_result(self, path, overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        status = "converged" if self.converged else "NOT CONVERGED"
+        kind = "" if self.is_posterior else ", not a posterior"
+        lines = [f"Result of {self.method}: {status}{kind}, {self.ess:.0f} effective samples"]
+        if self.ln_z is not None:
+            lines.append(f"  ln Z = {self.ln_z:.2f} ± {self.ln_z_error or 0:.2f}")
+        for name in self.samples:
+            low, median, high = self.quantiles(name)
+            shown = f"log10 {name}" if name in self.logarithmic else name
+            lines.append(f"  {shown} = {median:.5g} +{high - median:.2g} −{median - low:.2g}")
+        return "\n".join([*lines, *(f"  warning: {text}" for text in self.warnings)])

@@ -1,0 +1,70 @@
+"""The result file: HDF5, with arrays as datasets and everything else in one JSON record.
+
+Named arrays are stored by position, because users' names may hold any character. A reader ignores
+what it does not know, and gives a missing field its default, so fields can be added freely.
+"""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+import h5py
+import numpy as np
+
+import limbwood
+from limbwood.errors import InputError
+from limbwood.files import PathLike, atomic_path
+from limbwood.inference.records import plain
+from limbwood.inference.result import Curve, Fit, Result
+
+_FORMAT, _VERSION = "limbwood result", 1
+
+
+def save_result(result: Result, path: PathLike, *, overwrite: bool = False) -> None:
+    with atomic_path(path, overwrite=overwrite) as partial, h5py.File(partial, "w") as file:
+        file.attrs.update(format=_FORMAT, version=_VERSION, limbwood=limbwood.__version__)
+        names = {"samples": list(result.samples), "curves": list(result.curves)}
+        _write(file, {**vars(result), **names, "fit": None})
+        file["samples"] = np.column_stack(list(result.samples.values()))
+        if result.fit is not None:
+            _write(file.create_group("fit"), vars(result.fit))
+        for place, curve in enumerate(result.curves.values()):
+            _write(file.create_group(f"curves/{place}"), vars(curve))
+
+
+def load_result(path: PathLike) -> Result:
+    """Read a file that `Result.save` wrote, in this or any earlier release."""
+    try:
+        with h5py.File(path, "r") as file:
+            if file.attrs.get("format") != _FORMAT:
+                raise InputError(f"{path} is not a limbwood result")
+            if file.attrs["version"] > _VERSION:
+                raise InputError(f"{path} was saved by a newer limbwood; upgrade to open it")
+            record = json.loads(file["record"][()])
+            return _read(
+                file,
+                Result,
+                samples=dict(zip(record["samples"], file["samples"][()].T, strict=True)),
+                fit=_read(file["fit"], Fit) if "fit" in file else None,
+                curves={
+                    name: _read(file[f"curves/{place}"], Curve)
+                    for place, name in enumerate(record["curves"])
+                },
+            )
+    except FileNotFoundError:
+        raise InputError(f"there is no result file {path}") from None
+    except (OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is not a whole limbwood result: {error}") from None
+
+
+def _write(group: h5py.Group, values: dict[str, Any]) -> None:
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    group.update(arrays)
+    group["record"] = json.dumps(plain({k: v for k, v in values.items() if k not in arrays}))
+
+
+def _read(group: h5py.Group, kind: Any, **given: Any) -> Any:
+    found = json.loads(group["record"][()])
+    found |= {name: item[()] for name, item in group.items() if isinstance(item, h5py.Dataset)}
+    found |= given
+    return kind(**{one.name: found[one.name] for one in fields(kind) if one.name in found})

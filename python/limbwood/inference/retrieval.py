@@ -1,0 +1,77 @@
+"""Running a method on a problem."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from limbwood.errors import InputError
+from limbwood.files import PathLike
+from limbwood.inference.method import Method, Progress, Settings, as_method
+from limbwood.inference.problem import Problem, Refit
+from limbwood.inference.records import plain
+from limbwood.inference.result import Result
+
+_MOST_THREADS = 1024
+_MOST_RUNS = 6
+
+
+def retrieve(
+    problem: Problem,
+    method: Method | Mapping[str, Any] | str | None = None,
+    *,
+    seed: int = 0,
+    threads: int = 0,
+    checkpoint: PathLike | None = None,
+    progress: Callable[[Progress], object] | None = None,
+) -> Result:
+    """Find the posterior and evidence of a problem. Look at the result's `converged`.
+
+    Parameters
+    ----------
+    method
+        Its options, such as `Nested(live_points=2000)`, or just its name. The default is `auto`.
+    seed
+        One seed gives one result, on any number of threads.
+    threads
+        0 means all that are available.
+    checkpoint
+        A file that is written as the run goes, and taken up if it exists. It is left in place.
+    progress
+        Called with a `Progress` after each step, and up to 20 times a second within one.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"retrieve takes a Problem, not a {type(problem).__name__}")
+    for name, value, most in (("seed", seed, 2**64 - 1), ("threads", threads, _MOST_THREADS)):
+        if not (isinstance(value, Integral) and 0 <= value <= most):
+            raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}")
+    chosen = as_method(method)
+    path = None if checkpoint is None else Path(checkpoint)
+    settings = Settings(int(seed), int(threads), path, progress or Settings.progress)
+
+    refits: list[str] = []
+    calls, seconds = 0, 0.0
+    while True:
+        result = chosen.run(problem, settings)
+        calls, seconds = calls + result.model_calls, seconds + result.seconds
+        try:
+            result = problem.finish(result)
+            break
+        except Refit as refit:
+            refits.append(refit.why)
+            if len(refits) == _MOST_RUNS:
+                result = result.amended(converged=False)
+                break
+            problem = refit.problem
+            settings = replace(settings, checkpoint=_refit_path(path, len(refits)))
+    for run in range(1, len(refits) + 1):
+        if extra := _refit_path(path, run):
+            extra.unlink(missing_ok=True)
+    inputs = {"method": plain(chosen)} | result.inputs
+    return result.amended(warnings=refits, model_calls=calls, seconds=seconds, inputs=inputs)
+
+
+def _refit_path(checkpoint: Path | None, run: int) -> Path | None:
+    """Each refit has its own checkpoint, because resuming replays the runs before it."""
+    return checkpoint and checkpoint.with_name(f"{checkpoint.name}.refit{run}")
