@@ -148,7 +148,7 @@ def _parse(path: Path, lines: list[str], numeric_names: bool) -> TextTable:
     ]
     if not kept:
         raise InputError(f"{path} has no rows of data")
-    separator, sample = _choose_separator([lines[i] for i in _sample(kept)])
+    separator, sample = _choose_separator(_sample([lines[i] for i in kept]))
     if separator is None:
         for i in kept:
             if "#" in lines[i] and '"' not in lines[i]:
@@ -186,10 +186,10 @@ def _parse(path: Path, lines: list[str], numeric_names: bool) -> TextTable:
     return TextTable(path, names, preamble, np.array(kept) + 1, separator, rows, fields, marks)
 
 
-def _sample(items: list) -> list:
-    if len(items) <= _SAMPLE:
-        return items
-    return [items[i] for i in np.linspace(0, len(items) - 1, _SAMPLE).astype(int)]
+def _sample(rows: list[str]) -> list[str]:
+    """Evenly spread rows, and fewer of them if they are long."""
+    count = min(len(rows), _SAMPLE, max(10, _SAMPLE * 500 // (len(rows[len(rows) // 2]) + 1)))
+    return [rows[i] for i in np.linspace(0, len(rows) - 1, count).round().astype(int)]
 
 
 def _mostly_numeric(cells: Sequence[str]) -> bool:

@@ -112,6 +112,16 @@ class Instrument:
         claims = np.array([channel.claim(wavelength, half_width) for channel in self.channels])
         return np.where(claims.max(axis=0) < -1, -1, claims.argmax(axis=0))
 
+    def fill_band_widths(self, wavelength: np.ndarray, half_width: np.ndarray) -> np.ndarray:
+        """`half_width`, with the NaNs that lie in a photometric band set to that band's."""
+        half_width = half_width.copy()
+        owner = self.assign(wavelength, np.where(np.isnan(half_width), np.inf, half_width))
+        for k, channel in enumerate(self.channels):
+            if channel.photometric and (curve := channel.throughput):
+                width = np.trapezoid(curve.value, curve.wavelength) / curve.value.max()
+                half_width[np.isnan(half_width) & (owner == k)] = width / 2
+        return half_width
+
     def __str__(self) -> str:
         return self.name
 

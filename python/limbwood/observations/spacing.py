@@ -16,7 +16,8 @@ def infer_half_widths(wavelength: np.ndarray) -> np.ndarray:
     steps = np.diff(centres)
     inner = np.where(_gaps(np.diff(np.log(centres))), np.nan, steps)
     before, after = np.append(np.nan, inner), np.append(inner, np.nan)
-    width = (np.fmin(before, after) + np.fmax(before, after)) / 2
+    shorter = np.fmin(before, after)
+    width = np.minimum((shorter + np.fmax(before, after)) / 2, 1.25 * shorter)
 
     # A point between two short gaps, as where bad pixels were dropped, is like its neighbours.
     known = np.isfinite(width)
@@ -46,12 +47,21 @@ def _gaps(steps: np.ndarray) -> np.ndarray:
     return (steps > _GAP * larger) | joins
 
 
-def width_over_spacing(wavelength: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """For each pair of neighbours, their mean `width` over the step between them.
+def is_regular(wavelength: np.ndarray) -> bool:
+    """Whether most steps are like the next, as they are not where two grids are interleaved."""
+    steps = np.diff(np.unique(wavelength))
+    return len(steps) < 6 or bool(np.mean(np.abs(np.diff(np.log(steps))) > np.log(1.5)) < 0.4)
 
-    That is 1/2 where half widths tile the spectrum, and 1 where full widths do.
-    """
+
+def width_extent(wavelength: np.ndarray, width: np.ndarray, tolerance: float = 0.15) -> str:
+    """ "half" or "full" if such widths make most neighbouring bins meet, else ""."""
     order = np.lexsort((width, wavelength))
     steps = np.diff(wavelength[order])
     means = (width[order][1:] + width[order][:-1]) / 2
-    return means[steps > 0] / steps[steps > 0]
+    ratios = (means[steps > 0] / steps[steps > 0])[np.isfinite(means[steps > 0])]
+    if len(ratios) < 2:
+        return ""
+    half, full = (np.mean(np.abs(ratios * factor - 1) < tolerance) for factor in (2, 1))
+    if max(half, full) < 0.5 or min(half, full) > 0.2 * max(half, full):
+        return ""
+    return "half" if half > full else "full"

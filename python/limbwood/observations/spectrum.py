@@ -13,6 +13,7 @@ from limbwood.observations.spacing import infer_half_widths
 MAX_POINTS = 1_000_000
 MAX_COVARIANCE_POINTS = 10_000
 WAVELENGTH_LIMITS = (0.05, 200.0)  # µm
+CSV_COLUMNS = ("wavelength_um", "half_width_um", "depth", "depth_error")
 _COLUMNS = ("wavelength", "half_width", "depth", "depth_error")
 
 
@@ -46,7 +47,8 @@ class Spectrum:
     inflation: float | Prior | None = None
     error_scale: float | Prior | None = None
     notes: tuple[str, ...] = ()  # how it was read
-    lines: np.ndarray | None = None  # each point's line in its file
+    lines: np.ndarray | None = None  # each point's place in its file, from 1
+    counted_in: str = "row"  # or "line"
     parts: Parts | None = None
 
     def __post_init__(self) -> None:
@@ -70,8 +72,8 @@ class Spectrum:
 
     def place(self, point: int) -> str:
         """Where a point came from, for messages."""
-        row = f"row {point + 1}" if self.lines is None else f"line {self.lines[point]}"
-        return f"{self.origin}, {row}"
+        number = point + 1 if self.lines is None else self.lines[point]
+        return f"{self.origin}, {self.counted_in} {number}"
 
     def measured(self) -> Parts:
         """The bins in which the data were measured, before any rebinning."""
@@ -87,7 +89,7 @@ class Spectrum:
         """The four columns as CSV text, in the form that needs no options to read."""
         rows = zip(*(getattr(self, key) for key in _COLUMNS), strict=True)
         lines = (",".join(f"{value:.{digits}g}" for value in row) for row in rows)
-        return "\n".join(["wavelength_um,half_width_um,depth,depth_error", *lines, ""])
+        return "\n".join([",".join(CSV_COLUMNS), *lines, ""])
 
     def _set(self, key: str, value: Any) -> None:
         if isinstance(value, np.ndarray):

@@ -1,0 +1,70 @@
+"""`limbwood inspect`: a spectrum as it is read."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _numbers(span: str) -> list[str]:
+    return span.strip("[] ").replace(":", ",").split(",")
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A transmission spectrum.")],
+    columns: Annotated[
+        str | None,
+        _option(
+            "ROLES",
+            "What each column holds, as wavelength,half_width,depth,depth_error; "
+            "or which holds what, as depth=NAME,depth_error=NUMBER.",
+        ),
+    ] = None,
+    wavelength_unit: Annotated[str | None, _option("UNIT", "um, nm, angstrom, cm or m.")] = None,
+    depth_unit: Annotated[
+        str | None, _option("UNIT", "fraction, percent, ppt, ppm or radius_ratio.")
+    ] = None,
+    covariance: Annotated[Path | None, _option("FILE", "A matrix over the file's rows.")] = None,
+    select: Annotated[
+        list[str] | None, _option("COLUMN=VALUE", "Keep the rows with this value.")
+    ] = None,
+    range: Annotated[str | None, _option("LOW,HIGH", "Keep these wavelengths (µm).")] = None,
+    mask: Annotated[
+        list[str] | None, _option("LOW,HIGH", "Leave out these wavelengths; may be repeated.")
+    ] = None,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Leave out rows with NaNs or bad errors.")
+    ] = False,
+    bin_to: Annotated[float | None, _option("R", "Rebin to this resolving power.")] = None,
+    instrument: Annotated[
+        list[str] | None, _option("NAME", "A preset, such as WFC3/G141; may be repeated.")
+    ] = None,
+) -> None:
+    """Print a spectrum as CSV, and say how it was read.
+
+    The options are the keys of a run file's [[data]] table.
+    """
+    from limbwood.observations import read_spectrum
+
+    spectrum = read_spectrum(
+        file,
+        columns=columns,
+        wavelength_unit=wavelength_unit,
+        depth_unit=depth_unit,
+        covariance=covariance,
+        select=dict(pair.partition("=")[::2] for pair in select or ()),
+        range=range and _numbers(range),
+        mask=[_numbers(span) for span in mask or ()],
+        skip_invalid=skip_invalid,
+        bin_to=bin_to,
+        instrument=instrument or None,
+    )
+    low, high = spectrum.wavelength.min(), spectrum.wavelength.max()
+    typer.echo(f"{file}: {len(spectrum)} points from {low:.5g} to {high:.5g} µm", err=True)
+    for note in spectrum.notes:
+        typer.echo(f"  {note}", err=True)
+    typer.echo(spectrum.to_csv(), nl=False)

@@ -1,0 +1,233 @@
+"""Opening a file as a table of columns, whatever its format. Their meaning is judged elsewhere."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.observations.labels import classify
+from limbwood.observations.spectrum import MAX_POINTS
+from limbwood.text_table import TextTable, check_file, read_table
+
+MAX_BYTES = 500_000_000
+MAX_COLUMNS = 500
+
+
+@dataclass
+class Column:
+    """One column, parsed only if it is used."""
+
+    numbers: Callable[[], np.ndarray]
+    text: Callable[[], list[str]]
+    numeric: bool
+    name: str = ""
+    unit: str = ""
+    description: str = ""
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.numbers()
+
+
+@dataclass
+class Sheet:
+    """A file's columns. Plain text keeps its table, whose preamble may name them."""
+
+    path: Path
+    kind: str
+    columns: list[Column]
+    lines: np.ndarray | None = None
+    comments: list[str] = field(default_factory=list)
+    text: TextTable | None = None
+
+
+def open_sheet(path: Path) -> Sheet:
+    """Open a file by what it holds, not by its name."""
+    check_file(path, MAX_BYTES)
+    with path.open("rb") as file:
+        head = file.read(100_000)
+    for pattern, remedy in _REFUSED:
+        if re.match(pattern, head, re.DOTALL):
+            raise InputError(f"{path} {remedy}")
+    for pattern, kind, reader in _FORMATS:
+        if re.search(pattern, head):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    sheet = Sheet(path, kind, *reader(path))
+            except Exception as error:  # each library has its own errors for a damaged file
+                raise InputError(
+                    f"cannot read {path} as {kind}: {str(error).strip()[:300]}\n"
+                    "Check that the file is whole, or save the spectrum as CSV"
+                ) from None
+            break
+    else:
+        sheet = _text(path)
+    if len(sheet.columns) > MAX_COLUMNS:
+        raise InputError(f"{path} has over {MAX_COLUMNS} columns; give a row to each wavelength")
+    return sheet
+
+
+def _text(path: Path) -> Sheet:
+    table = read_table(path, max_bytes=MAX_BYTES)
+    if len(table) > MAX_POINTS:
+        raise InputError(f"{path} has {len(table):,} rows, and the limit is {MAX_POINTS:,}")
+
+    def numbers(k: int) -> np.ndarray:
+        return table.numbers([k], allow_missing=True)[:, 0]
+
+    columns = [
+        Column(partial(numbers, k), partial(table.text, k), table.is_numeric(k))
+        for k in range(min(table.width, MAX_COLUMNS + 1))
+    ]
+    return Sheet(path, "text", columns, table.lines, table.preamble, table)
+
+
+def _column(name: str, data: Any, unit: Any = None, description: Any = None) -> Column:
+    array = np.ma.array(data).ravel()
+    if array.dtype.kind == "O":
+        array = array.astype(str)
+    numeric = array.dtype.kind in "fiu"
+
+    def numbers() -> np.ndarray:
+        if not numeric:
+            raise InputError(f"the column {name!r} holds text, not numbers")
+        return array.astype(float).filled(np.nan)
+
+    name, unit, description = (
+        text.decode(errors="replace") if isinstance(text, bytes) else str(text or "")
+        for text in (name, unit, description)
+    )
+    return Column(numbers, lambda: list(array.data.astype(str)), numeric, name, unit, description)
+
+
+def _astropy(source: Path | list[str], format: str) -> list[Column]:
+    from astropy.table import Table
+
+    table = Table.read(source, format=format)
+    if not len(table):
+        raise ValueError("it has no rows")
+    # A FITS table may hold the whole spectrum in one row of vectors.
+    length = max(np.size(c[0]) for c in table.itercols() if c.ndim < 3) if len(table) == 1 else 0
+    return [
+        _column(c.name, c.data, str(c.unit or ""), c.description)
+        for c in table.itercols()
+        if c.size == (length or len(table))
+    ]
+
+
+def _astropy_file(format: str, path: Path) -> tuple:
+    return (_astropy(path, format),)
+
+
+def _astropy_text(format: str, start: str, path: Path) -> tuple:
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    first = next(i for i, line in enumerate(lines) if re.match(start, line))
+    kept = [i for i in range(first, len(lines)) if lines[i].strip()]
+    columns = _astropy([lines[i] for i in kept], format)
+    rows = [i for i in kept if lines[i][0] not in "#\\|"][-len(columns[0].text()) :]
+    if format != "ascii.ecsv" and len(rows) > 1 and rows[-1] == len(lines) - 1:
+        if len(lines[-1].rstrip()) < min(len(lines[i].rstrip()) for i in rows[:-1]):
+            raise ValueError(f"line {len(lines)} is cut short")
+    return columns, np.array(rows) + 1, lines[: rows[0]]
+
+
+def _beside_wavelengths(sizes: Mapping[str, tuple[int, ...]]) -> Iterable[str]:
+    """The names of the vectors that are as long as the wavelengths."""
+    lengths = {
+        name: max(shape)
+        for name, shape in sizes.items()
+        if shape and np.prod(shape) == max(shape) and 0 < max(shape) <= MAX_POINTS
+    }
+    if not lengths:
+        raise ValueError(f"it holds no one-dimensional arrays of up to {MAX_POINTS:,} values")
+    named = [n for name, n in lengths.items() if classify(name).subject == "wavelength"]
+    common = max(named or lengths.values(), key=list(lengths.values()).count)
+    return [name for name, length in lengths.items() if length == common]
+
+
+def _netcdf(path: Path) -> tuple:
+    from scipy.io import netcdf_file
+
+    with netcdf_file(path, mmap=False, maskandscale=True) as file:
+        found = file.variables
+        return (
+            [
+                _column(
+                    name,
+                    found[name][:],
+                    getattr(found[name], "units", ""),
+                    getattr(found[name], "long_name", ""),
+                )
+                for name in _beside_wavelengths({name: v.shape for name, v in found.items()})
+            ],
+        )
+
+
+def _hdf5(path: Path) -> tuple:
+    import h5py
+
+    with h5py.File(path) as file:
+        found: dict[str, Any] = {}
+        file.visititems(lambda k, v: found.update({k: v}) if isinstance(v, h5py.Dataset) else None)
+        names = list(_beside_wavelengths({name: v.shape for name, v in found.items()}))
+        group = names[0].rpartition("/")[0] + "/"
+        shared = all(name.startswith(group) for name in names)
+        columns = []
+        for name in names[: MAX_COLUMNS + 1]:
+            data, about = found[name][()], found[name].attrs
+            if data.dtype.kind in "fiu":  # netCDF-4's conventions
+                data = np.ma.masked_where(data == about.get("_FillValue", np.nan), data)
+                data = data * about.get("scale_factor", 1) + about.get("add_offset", 0)
+            unit = about.get("units", about.get("unit"))
+            label = name.removeprefix(group) if shared else name
+            columns.append(_column(label, data, unit, about.get("long_name")))
+        return (columns,)
+
+
+def _npy(path: Path) -> tuple:
+    array = np.load(path, allow_pickle=False)
+    if array.dtype.names:
+        return ([_column(name, array[name]) for name in array.dtype.names],)
+    if array.ndim != 2:
+        raise ValueError(f"its shape is {array.shape}, not [points, columns]")
+    across = array if array.shape[0] <= 6 < array.shape[1] else array.T
+    return ([_column("", values) for values in across[: MAX_COLUMNS + 1]],)
+
+
+def _npz(path: Path) -> tuple:
+    with np.load(path, allow_pickle=False) as file:
+        if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_BYTES / 1e6:g} MB")
+        arrays = dict(file)
+    names = _beside_wavelengths({name: array.shape for name, array in arrays.items()})
+    return ([_column(name, arrays[name]) for name in names],)
+
+
+_REFUSED = (
+    (rb"\x80[\x02-\x05]", "is a pickle, which could run code; save the spectrum as CSV"),
+    (rb"\xd0\xcf\x11\xe0|PK(?!.{28}[^\x00]{1,200}\.npy)", "is a workbook or archive; export CSV"),
+    (rb"\x1f\x8b|BZh\d", "is compressed; unpack it first"),
+    (rb"(?i)\s*<(!doctype )?html", "is a web page; download the raw file"),
+)
+
+_FORMATS: tuple[tuple[bytes, str, Callable[[Path], tuple]], ...] = (
+    (rb"\A\x89HDF", "HDF5", _hdf5),
+    (rb"\ACDF[\x01\x02]", "netCDF", _netcdf),
+    (rb"\A\x93NUMPY", "NumPy", _npy),
+    (rb"\APK\x03", "NumPy", _npz),
+    (rb"\ASIMPLE  =", "FITS", partial(_astropy_file, "fits")),
+    (rb"<VOTABLE", "VOTable", partial(_astropy_file, "votable")),
+    (rb"# %ECSV", "ECSV", partial(_astropy_text, "ascii.ecsv", "# %ECSV")),
+    (
+        rb"(?mi)^\| *(double|float|real|int|long|char) *\|",
+        "IPAC",
+        partial(_astropy_text, "ascii.ipac", r"[\\|]"),
+    ),
+    (rb"Byte-by-byte Description", "MRT", partial(_astropy_text, "ascii.mrt", "")),
+)

@@ -1,0 +1,88 @@
+"""The files that go with a spectrum: its covariance, throughput and resolving power."""
+
+from pathlib import Path
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.observations.formats import open_sheet
+from limbwood.observations.headers import name_columns
+from limbwood.observations.labels import DEPTH_UNITS, WAVELENGTH_UNITS, classify
+from limbwood.observations.reader import Reading
+from limbwood.observations.spectrum import MAX_COVARIANCE_POINTS
+from limbwood.observations.units import RADIUS_RATIO, typical
+from limbwood.text_table import check_file, read_table
+
+_MAX_MATRIX_BYTES = 1_000_000_000
+
+
+def read_covariance(path: Path, reading: Reading) -> np.ndarray:
+    """A covariance or correlation matrix over every row of the spectrum's file, in fractions².
+
+    Its unit is the one in which its diagonal matches the errors.
+    """
+    n = len(reading.depth)
+    if n > MAX_COVARIANCE_POINTS:
+        raise InputError(f"{path}: a covariance is limited to {MAX_COVARIANCE_POINTS:,} points")
+    if path.suffix.lower() == ".npy":
+        check_file(path, _MAX_MATRIX_BYTES)
+        try:
+            matrix = np.load(path, allow_pickle=False).astype(float)
+        except (ValueError, EOFError, AttributeError) as error:
+            raise InputError(f"cannot read {path} as a NumPy array: {error}") from None
+    else:
+        table = read_table(path, max_bytes=_MAX_MATRIX_BYTES)
+        labelled = table.width == n + 1 and table.names is not None and not table.names[0]
+        matrix = table.numbers(range(labelled, table.width), allow_missing=True)
+    if matrix.shape != (n, n):
+        raise InputError(
+            f"{path} has shape {matrix.shape}; it needs a row and a column for each of the {n} "
+            "rows of the spectrum's file, masked ones too"
+        )
+    with np.errstate(all="ignore"):
+        sigma = np.sqrt(matrix.diagonal())
+        scales = [np.full(n, scale) for scale in DEPTH_UNITS.values()]
+        if reading.depth_unit == RADIUS_RATIO:
+            scales.append(2 * np.sqrt(reading.depth))
+        if np.allclose(sigma, 1):
+            scales = [reading.depth_error]
+        scale = min(scales, key=lambda s: abs(np.log(typical(s * sigma / reading.depth_error))))
+    return matrix * np.outer(scale, scale)
+
+
+def read_curve(path: Path, wavelength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wavelengths (µm) and values. An unstated unit is the one that covers the spectrum."""
+    sheet = open_sheet(path)
+    name_columns(sheet)
+    columns = [column for column in sheet.columns if column.numeric]
+    if len(columns) > 2:  # such as STScI's tables of dispersion
+        named = ("r", "resolving_power", "throughput", "transmission", "response", "sensitivity")
+        columns = [c for c in columns if classify(c.name).subject == "wavelength"] + [
+            c for c in columns if c.name.lower() in named
+        ]
+    if len(columns) != 2:
+        raise InputError(f"{path} must have two columns: wavelength, then the value")
+    if classify(columns[1].name).subject == "wavelength":
+        columns.reverse()
+    nodes, values = (column.values for column in columns)
+    if (bad := ~((nodes > 0) & np.isfinite(nodes + values))).any():
+        row = np.argmax(bad)
+        place = f"row {row + 1}" if sheet.lines is None else f"line {sheet.lines[row]}"
+        raise InputError(f"{path}, {place}: a value is missing or not finite; remove the row")
+
+    stated, middle = (
+        classify("wavelength " + columns[0].name, columns[0].unit).unit,
+        typical(wavelength),
+    )
+    scales = [
+        scale
+        for unit, scale in WAVELENGTH_UNITS.items()
+        if stated in (unit, "") and 0.8 * nodes.min() * scale < middle < 1.25 * nodes.max() * scale
+    ]
+    if len(scales) != 1:
+        raise InputError(
+            f"{path}: its wavelengths, {nodes.min():g} to {nodes.max():g}, must cover the spectrum "
+            f"near {middle:.3g} µm in just one unit; check the file, and name the unit in a header "
+            "such as wavelength_um"
+        )
+    return nodes * scales[0], values
