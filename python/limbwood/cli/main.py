@@ -6,6 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import limbwood
+from limbwood.cli import inspect
 from limbwood.cli.options import BAD_INPUT
 from limbwood.errors import InputError
 
@@ -35,6 +36,9 @@ def _root(
 
     Exit status: 0 done, 2 bad input, 3 not converged, 130 interrupted.
     """
+
+
+app.command()(inspect.inspect)
 
 
 def _refuse(message: str) -> NoReturn:

@@ -131,9 +131,9 @@ def _astropy_text(format: str, start: str, path: Path) -> tuple:
     kept = [i for i in range(first, len(lines)) if lines[i].strip()]
     columns = _astropy([lines[i] for i in kept], format)
     rows = [i for i in kept if lines[i][0] not in "#\\|"][-len(columns[0].text()) :]
-    if format != "ascii.ecsv" and len(rows) > 1 and rows[-1] == len(lines) - 1:
-        if len(lines[-1].rstrip()) < min(len(lines[i].rstrip()) for i in rows[:-1]):
-            raise ValueError(f"line {len(lines)} is cut short")
+    shortest = min((len(lines[i].rstrip()) for i in rows[:-1]), default=0)
+    if format != "ascii.ecsv" and 0 < len(lines[-1].rstrip()) < shortest:  # fixed widths
+        raise ValueError(f"line {len(lines)} is cut short")
     return columns, np.array(rows) + 1, lines[: rows[0]]
 
 

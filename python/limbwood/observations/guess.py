@@ -21,10 +21,9 @@ def guess_roles(columns: list[Column]) -> list[list[str]]:
     used = [k for k, column in enumerate(columns) if column.numeric and not _is_counter(column)]
     guesses = []
     for order in _ORDERS:
-        if len(order) == len(used):
-            if _fits({role: columns[k].values for role, k in zip(order, used, strict=True)}):
-                roles = dict(zip(used, order, strict=True))
-                guesses.append([roles.get(k, "skip") for k in range(len(columns))])
+        roles = dict(zip(used, order, strict=False))
+        if len(order) == len(used) and _fits({r: columns[k].values for k, r in roles.items()}):
+            guesses.append([roles.get(k, "skip") for k in range(len(columns))])
     return guesses
 
 

@@ -17,4 +17,7 @@ def remedy(key: str, value: str | bool | list[str] | dict[str, str | int]) -> st
         value = [f"{k}={v}" for k, v in value.items()]
     if not isinstance(value, bool):
         option += " " + shlex.quote(value if isinstance(value, str) else ",".join(value))
-    return f"\n    in the run file's [[data]] table:  {key} = {line}\n    or on the command line:  {option}"
+    return (
+        f"\n    in the run file's [[data]] table:  {key} = {line}"
+        f"\n    or with `limbwood inspect`:        {option}"
+    )
