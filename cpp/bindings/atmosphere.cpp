@@ -1,7 +1,134 @@
 #include "bindings.hpp"
 
-namespace limbwood::bindings {
+#include <cmath>
 
-void register_atmosphere(py::module_& /*module*/) {}
+#include "limbwood/error.hpp"
+#include "limbwood/transit.hpp"
+
+namespace limbwood::bindings {
+namespace {
+
+// A profile from function(pressures, *values), which Python evaluates under the GIL.
+Profile python_profile(py::function function, std::vector<Value> inputs) {
+  const auto release = [](py::function* held) {
+    const py::gil_scoped_acquire gil;
+    delete held;
+  };
+  const std::shared_ptr<py::function> held(new py::function(std::move(function)), release);
+  Profile profile;
+  profile.thread_safe = false;
+  profile.inputs = inputs;
+  profile.fill = [held, inputs = std::move(inputs)](const ProfileInputs& in, Levels& out) {
+    std::vector<double> pressures, values;
+    for (const double x : in.log_pressures) pressures.push_back(std::exp(x));
+    for (const Value& input : inputs) values.push_back(input(in.parameters));
+    const py::gil_scoped_acquire gil;
+    out.values = to_vector(InArray<double>((*held)(to_array(pressures), values)));
+    require(out.values.size() == pressures.size(), "a profile must give one value per pressure");
+    return true;
+  };
+  return profile;
+}
+
+py::array_t<double> spectrum(const Transit& model, const InArray<double>& parameters, int threads) {
+  require(parameters.ndim() == 1 && parameters.size() >= py::ssize_t(model.parameter_count()),
+          "give one value for each of the model's parameters");
+  py::array_t<double> depths(model.size());
+  double* const out = depths.mutable_data();
+  {
+    const py::gil_scoped_release release;
+    model.spectrum(parameters.data(), out, threads);
+  }
+  return depths;
+}
+
+py::array_t<double> conditions(const Transit& model, const InArray<double>& parameters,
+                               const std::vector<std::size_t>& levels) {
+  require(parameters.ndim() == 2 && parameters.shape(1) >= py::ssize_t(model.parameter_count()),
+          "parameters must have the shape (rows, parameters)");
+  const std::size_t rows = parameters.shape(0), limbs = model.settings().limbs.size();
+  const std::size_t quantities = 2 + model.settings().gases.size();
+  py::array_t<double> out({rows, limbs, quantities, levels.size()});
+  for (std::size_t row = 0; row < rows; ++row) {
+    model.conditions(parameters.data() + row * parameters.shape(1), levels,
+                     out.mutable_data() + row * limbs * quantities * levels.size());
+  }
+  return out;
+}
+
+void register_parts(py::module_& module) {
+  py::class_<Profile>(module, "Profile").def(py::init<Value>());
+  module.def("knots", knots);
+  module.def("madhusudhan_seager", madhusudhan_seager);
+  module.def("guillot", guillot);
+  module.def("python_profile", python_profile);
+
+  const py::class_<Shape> shape(module, "Shape");
+  module.def("power_law", power_law);
+  module.def("gaussian", gaussian);
+  module.def("blackbody", blackbody);
+  module.def("tabulated", [](std::vector<double> nodes, const InArray<double>& values, Value at) {
+    return tabulated(std::move(nodes), to_vector(values), at);
+  });
+
+  py::class_<Gas>(module, "Gas")
+      .def(py::init<std::string, double, double, std::optional<Profile>, int, double>(), "name"_a,
+           "mass"_a, "polarisability"_a, "abundance"_a = py::none(), "equilibrium_index"_a = -1,
+           "background_share"_a = 0)
+      .def_readonly("name", &Gas::name);
+  module.def("hydrogen_and_helium", hydrogen_and_helium);
+
+  using Axis = const std::vector<double>&;
+  py::class_<Equilibrium>(module, "Equilibrium")
+      .def(py::init([](Value metallicity, Value ratio, std::optional<Value> quench, Axis z, Axis c,
+                       Axis t, Axis p, const InArray<float>& logs) {
+        return Equilibrium{metallicity, ratio, quench, z, c, t, p, to_vector(logs)};
+      }));
+  py::class_<Aerosol>(module, "Aerosol")
+      .def(py::init<Profile, Shape, bool>(), "amount"_a, "shape"_a, "per_mass"_a);
+  py::class_<Limb>(module, "Limb")
+      .def(py::init<Profile, std::optional<Value>, std::vector<Aerosol>, Value>());
+  py::class_<StellarRegion>(module, "StellarRegion").def(py::init<Value, Shape>());
+}
+
+}  // namespace
+
+void register_atmosphere(py::module_& module) {
+  register_parts(module);
+  using Settings = TransitSettings;
+  py::class_<Settings>(module, "TransitSettings")
+      .def(py::init<>())
+      .def_readwrite("star_radius", &Settings::star_radius)
+      .def_readwrite("photosphere", &Settings::photosphere)
+      .def_readwrite("stellar_regions", &Settings::stellar_regions)
+      .def_readwrite("planet_radius", &Settings::planet_radius)
+      .def_readwrite("planet_mass", &Settings::planet_mass)
+      .def_readwrite("gravity", &Settings::gravity)
+      .def_readwrite("reference_pressure", &Settings::reference_pressure)
+      .def_readwrite("hill_radius", &Settings::hill_radius)
+      .def_readwrite("gases", &Settings::gases)
+      .def_readwrite("equilibrium", &Settings::equilibrium)
+      .def_readwrite("mean_mass", &Settings::mean_mass)
+      .def_readwrite("limbs", &Settings::limbs)
+      .def_readwrite("layers", &Settings::layers)
+      .def_readwrite("top_pressure", &Settings::top_pressure)
+      .def_readwrite("bottom_pressure", &Settings::bottom_pressure)
+      .def_readwrite("semi_analytic_pressure", &Settings::semi_analytic_pressure);
+
+  py::classh<Transit, Model> transit(module, "Transit");
+  transit.attr("max_layers") = Transit::kMaxLayers;
+  transit
+      .def(py::init([](Settings settings, const std::vector<const OpacityTable*>& tables,
+                       const InArray<double>& wavelengths) {
+        for (const OpacityTable* table : tables) require(table != nullptr, "a table is None");
+        return Transit(std::move(settings), tables, to_vector(wavelengths));
+      }))
+      .def("binned", &Transit::binned)
+      .def("spectrum", spectrum, "parameters"_a, "threads"_a = 1)
+      .def("conditions", conditions, "parameters"_a, "levels"_a,
+           "Return [rows, limbs, temperature + mean mass + gases, levels].")
+      .def_property_readonly("pressures",
+                             [](const Transit& model) { return to_array(model.pressures()); });
+}
 
 }  // namespace limbwood::bindings

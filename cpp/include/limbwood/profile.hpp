@@ -1,0 +1,54 @@
+// Quantities that vary with pressure: temperatures in K, and mixing ratios.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "limbwood/model.hpp"
+
+namespace limbwood {
+
+// A quantity at each of a model's levels, from the top down, or one value for them all.
+struct Levels {
+  std::vector<double> values;
+
+  bool uniform() const { return values.size() == 1; }
+  double operator[](std::size_t level) const { return values[uniform() ? 0 : level]; }
+  void set(double value) { values.assign(1, value); }
+};
+
+// What a profile may depend on.
+struct ProfileInputs {
+  const double* parameters;
+  std::span<const double> log_pressures;  // ln(P / bar) of each level
+  double gravity;                         // m/s², at the reference radius
+};
+
+// A profile writes its values, or returns false if the parameters describe none.
+struct Profile {
+  Profile() = default;
+  Profile(Value constant);
+  Profile(double constant) : Profile(Value(constant)) {}
+
+  std::function<bool(const ProfileInputs&, Levels& out)> fill;
+  std::vector<Value> inputs;  // every Value that it reads
+  bool thread_safe = true;
+};
+
+// Linear in ln P between knots (in its logarithm if `logarithmic`), and constant beyond them.
+// Pressures, in bar, must rise.
+Profile knots(std::vector<Value> pressures, std::vector<Value> values, bool logarithmic);
+
+// Madhusudhan & Seager (2009), in natural logarithms. `top` is the temperature at `top_pressure`
+// and above it. Needs p1 <= p3; p2 > p1 gives an inversion.
+Profile madhusudhan_seager(Value top, Value alpha1, Value alpha2, Value p1, Value p2, Value p3,
+                           double top_pressure);
+
+// Guillot (2010), equation 29, averaged over the planet. `infrared_opacity` is in cm²/g, and
+// `gamma` is the ratio of visible to infrared opacity.
+Profile guillot(Value equilibrium, Value internal, Value infrared_opacity, Value gamma);
+
+}  // namespace limbwood

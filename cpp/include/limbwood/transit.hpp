@@ -1,0 +1,105 @@
+// The transmission spectrum of a planet, as a Model.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "limbwood/binning.hpp"
+#include "limbwood/chemistry.hpp"
+#include "limbwood/model.hpp"
+#include "limbwood/opacity_table.hpp"
+#include "limbwood/profile.hpp"
+#include "limbwood/shape.hpp"
+
+namespace limbwood {
+
+// Extinction amount × shape: in cm² per molecule of atmosphere, or in cm²/g if `per_mass`.
+struct Aerosol {
+  Profile amount;
+  Shape shape;
+  bool per_mass = false;
+};
+
+// One part of the terminator. Its cloud deck and aerosols cover the fraction `cloud_cover` of it.
+struct Limb {
+  Profile temperature;
+  std::optional<Value> cloud_pressure;  // bar, at the top of an opaque deck
+  std::vector<Aerosol> aerosols;
+  Value cloud_cover = 1;
+};
+
+// Spots or faculae that the planet does not cross.
+struct StellarRegion {
+  Value fraction;
+  Shape intensity;
+};
+
+struct TransitSettings {
+  Value star_radius;  // solar radii
+  Shape photosphere;  // needed only with stellar regions
+  std::vector<StellarRegion> stellar_regions;
+
+  Value planet_radius;            // Jupiter radii, at the reference pressure
+  Value planet_mass;              // Jupiter masses
+  std::optional<Value> gravity;   // m/s² at that radius, in place of the mass
+  Value reference_pressure = 10;  // bar
+  double hill_radius = std::numeric_limits<double>::infinity();  // Jupiter radii, at 1 Jupiter mass
+
+  std::vector<Gas> gases;
+  std::optional<Equilibrium> equilibrium;
+  std::optional<Value> mean_mass;  // u, in place of the gases' own
+  std::vector<Limb> limbs;         // each has an equal share
+
+  int layers = 100;
+  double top_pressure = 1e-6, bottom_pressure = 1e2;  // bar
+
+  // If set, use the formula of Heng & Kitzmann (2017), with opacities at this pressure in bar.
+  std::optional<double> semi_analytic_pressure;
+};
+
+// H2 and He, as the background of an atmosphere with this ratio of He to H2.
+std::vector<Gas> hydrogen_and_helium(double helium_ratio = 0.17);
+
+class Transit : public Model {
+ public:
+  static constexpr int kMaxLayers = 2000;
+  static constexpr std::size_t kMaxWavelengths = 5'000'000;
+
+  // Predicts the transit depth at each of the rising `wavelengths` (µm). Each table is named after
+  // a gas or a pair of gases, and counts as zero beyond its wavelengths: the caller checks that.
+  Transit(TransitSettings settings, const std::vector<const OpacityTable*>& tables,
+          const std::vector<double>& wavelengths);
+
+  // The same model, sharing its tables, but predicting one depth for each row of `binning`.
+  Transit binned(Binning binning) const;
+
+  std::size_t size() const override;
+  std::size_t parameter_count() const override;
+  std::vector<std::string> rejection_reasons() const override;
+  bool thread_safe() const override;
+  void predict(const double* parameters, std::size_t rows, std::size_t stride,
+               double* predictions_out, Rejection* rejections_out) const override;
+
+  // One prediction, with threads shared among wavelengths. Throws InputError if it is rejected.
+  void spectrum(const double* parameters, double* depths_out, int threads = 1) const;
+
+  // The pressures of the levels, in bar: the layers' edges and the tables' pressures.
+  std::vector<double> pressures() const;
+
+  // conditions_out[limb][2 + gases][levels.size()]: temperature, mean mass and mixing ratios at the
+  // given levels. Returns false, having written NaN, if the parameters give none.
+  bool conditions(const double* parameters, const std::vector<std::size_t>& levels,
+                  double* conditions_out) const;
+
+  const TransitSettings& settings() const;
+
+ private:
+  class Engine;
+  std::shared_ptr<const Engine> engine_;
+  std::shared_ptr<const Binning> binning_;
+};
+
+}  // namespace limbwood

@@ -1,0 +1,84 @@
+// Extinction as a short sum of terms, each a spectrum times a function of height.
+//
+// Interpolation is linear in cross-section, so well-mixed gases are summed on a table's few nodes,
+// and the interpolation weights join the path integrals. A ray's optical depth is then an inner
+// product over about ten terms, where the plain method has layers × gases × 4.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "atmosphere/bracket.hpp"
+#include "atmosphere/packed_tables.hpp"
+#include "atmosphere/rays.hpp"
+
+namespace limbwood {
+
+// Where each level lies among a group's pressures.
+std::vector<Bracket> locate_levels(const TableGroup& group, std::span<const double> log_pressures);
+
+class Extinction {
+ public:
+  // The lane of a term's weights that gives ∫ τ dq from the top to the bottom of the panel.
+  static constexpr std::size_t kThinLane = kRaysPerPanel;
+
+  // Starts again with no terms, on the column's first `levels` levels.
+  void reset(const Column& column, std::size_t levels);
+  void add(const TableGroup& group, const std::vector<Bracket>& level_places);
+  void add(const Scatterer& scatterer);
+
+  // Integrates the terms along the rays. Weights give −τ log₂e, ready for exp2.
+  void integrate(const Rays& rays);
+
+  std::size_t size() const { return terms_.size(); }
+
+  // A panel's rays cross only the first count(panel) terms.
+  std::size_t count(std::size_t panel) const { return counts_[panel]; }
+  const RayLanes* weights(std::size_t panel) const { return &weights_[panel * terms_.size()]; }
+
+  // The spectrum of one term in one block, at one g point.
+  Block spectrum(std::size_t term, std::size_t block, std::size_t g = 0) const {
+    Block sum{};
+    for (std::size_t i = terms_[term].first_source; i < terms_[term].end_source; ++i) {
+      const Source& source = sources_[i];
+      const Block* from = source.data + block * source.stride + g;
+      const float* factors = &factors_[source.first_factor];
+      for (std::size_t k = 0; k < source.count; ++k) {
+        sum.low += factors[k] * from[k].low;
+        sum.high += factors[k] * from[k].high;
+      }
+    }
+    return sum;
+  }
+
+ private:
+  // `count` neighbouring tables at one node, and their factors.
+  struct Source {
+    const Block* data;
+    std::size_t stride, count, first_factor;
+  };
+  struct Term {
+    std::size_t first_level, last_level;
+    std::size_t first_source, end_source;
+    std::size_t profile;  // offset into profiles_
+    bool pair;
+  };
+
+  void add_tables(const TableGroup& group, const std::vector<Bracket>& level_places,
+                  std::size_t first, std::size_t count, const Levels* varying);
+  void add_source(const TableGroup& group, std::size_t node_offset, std::size_t first,
+                  std::size_t count, double factor);
+  std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);
+
+  const Column* column_ = nullptr;
+  std::size_t levels_ = 0;
+  std::vector<double> density_[2];  // per level: what turns a gas's or a pair's path into τ
+  std::vector<Term> terms_;
+  std::vector<Source> sources_;
+  std::vector<float> factors_, profiles_;
+  std::vector<int> term_at_node_;
+  std::vector<std::size_t> counts_;
+  std::vector<RayLanes> weights_;  // [panel][term]
+};
+
+}  // namespace limbwood

@@ -1,0 +1,92 @@
+#include "limbwood/profile.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "atmosphere/bracket.hpp"
+#include "atmosphere/constants.hpp"
+#include "limbwood/error.hpp"
+
+namespace limbwood {
+namespace {
+
+template <class Function>
+void fill_levels(const ProfileInputs& in, Levels& out, Function at_log_pressure) {
+  out.values.resize(in.log_pressures.size());
+  std::ranges::transform(in.log_pressures, out.values.begin(), at_log_pressure);
+}
+
+double square(double x) { return x * x; }
+
+}  // namespace
+
+Profile::Profile(Value constant) : inputs{constant} {
+  fill = [constant](const ProfileInputs& in, Levels& out) {
+    out.set(constant(in.parameters));
+    return true;
+  };
+}
+
+Profile knots(std::vector<Value> pressures, std::vector<Value> values, bool logarithmic) {
+  require(!values.empty() && pressures.size() == values.size(),
+          "knots need as many pressures as values");
+  Profile profile;
+  profile.inputs = pressures;
+  profile.inputs.insert(profile.inputs.end(), values.begin(), values.end());
+  profile.fill = [pressures = std::move(pressures), values = std::move(values), logarithmic](
+                     const ProfileInputs& in, Levels& out) {
+    std::vector<double> x(values.size()), y(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      x[i] = std::log(pressures[i](in.parameters));
+      y[i] = logarithmic ? std::log(values[i](in.parameters)) : values[i](in.parameters);
+    }
+    Bracket at;
+    fill_levels(in, out, [&](double log_pressure) {
+      at = bracket_near(x, log_pressure, at.below);
+      return logarithmic ? std::exp(at.interpolate(y)) : at.interpolate(y);
+    });
+    return rises(x);
+  };
+  return profile;
+}
+
+Profile madhusudhan_seager(Value top, Value alpha1, Value alpha2, Value p1, Value p2, Value p3,
+                           double top_pressure) {
+  Profile profile;
+  profile.inputs = {top, alpha1, alpha2, p1, p2, p3};
+  profile.fill = [=](const ProfileInputs& in, Levels& out) {
+    const double* v = in.parameters;
+    const double x0 = std::log(top_pressure), x1 = std::log(p1(v));
+    const double x2 = std::log(p2(v)), x3 = std::log(p3(v));
+    const auto upper = [&](double x) { return top(v) + square(std::max(x - x0, 0.0) / alpha1(v)); };
+    const double t2 = upper(x1) - square((x1 - x2) / alpha2(v));
+    fill_levels(in, out, [&](double x) {
+      return x < x1 ? upper(x) : t2 + square((std::min(x, x3) - x2) / alpha2(v));
+    });
+    return x1 <= x3;
+  };
+  return profile;
+}
+
+Profile guillot(Value equilibrium, Value internal, Value infrared_opacity, Value gamma) {
+  Profile profile;
+  profile.inputs = {equilibrium, internal, infrared_opacity, gamma};
+  profile.fill = [=](const ProfileInputs& in, Levels& out) {
+    using std::numbers::sqrt3;
+    const double* v = in.parameters;
+    const double tau_per_bar = 0.1 * infrared_opacity(v) * kBar / in.gravity, g = gamma(v);
+    const double inner = 0.75 * square(square(internal(v)));
+    const double outer = 0.75 * square(square(equilibrium(v)));
+    fill_levels(in, out, [&](double x) {
+      const double tau = tau_per_bar * std::exp(x);
+      const double heating = 2.0 / 3 + (1 / g + (g - 1 / g) * std::exp(-g * tau * sqrt3)) / sqrt3;
+      return std::sqrt(std::sqrt(inner * (2.0 / 3 + tau) + outer * heating));
+    });
+    return true;
+  };
+  return profile;
+}
+
+}  // namespace limbwood

@@ -1,0 +1,171 @@
+#include "atmosphere/rays.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numbers>
+
+#include "atmosphere/bracket.hpp"
+#include "atmosphere/constants.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr double kDecade = std::numbers::ln10;
+constexpr double kWidestSegment = 0.25;  // in ln P: keeps the series in add_panel to 1e-5
+constexpr double kSameLevel = 1e-3;
+constexpr double kTopPanel = 0.5;       // in ln P
+constexpr double kPanelDepth = 1.2e-3;  // a panel that covers more of the star is split
+constexpr int kMostSplits = 6;
+
+// The Gauss-Legendre rule on [0, 1].
+constexpr std::array<double, kRaysPerPanel> kNodes = {0.033765242898424, 0.169395306766868,
+                                                      0.380690406958402, 0.619309593041598,
+                                                      0.830604693233132, 0.966234757101576};
+constexpr std::array<double, kRaysPerPanel> kWeights = {0.085662246189585, 0.180380786524069,
+                                                        0.233956967286346, 0.233956967286346,
+                                                        0.180380786524069, 0.085662246189585};
+
+}  // namespace
+
+std::vector<double> make_levels(double top, double bottom, int layers,
+                                const std::vector<double>& log_table_pressures) {
+  const double first = std::log(top), span = std::log(bottom / top);
+  const int steps = layers * static_cast<int>(std::ceil(span / layers / kWidestSegment));
+  std::vector<double> levels;
+  for (int i = 0; i <= steps; ++i) levels.push_back(first + span * i / steps);
+  for (const double x : log_table_pressures) {
+    if (x < levels.front() + kSameLevel || x > levels.back() - kSameLevel) continue;
+    const auto near = std::ranges::lower_bound(levels, x - kSameLevel);
+    if (*near < x + kSameLevel) {
+      *near = x;
+    } else {
+      levels.insert(near, x);
+    }
+  }
+  return levels;
+}
+
+Rays::Rays(std::span<const double> log_pressures)
+    : x_(log_pressures),
+      scale_(x_.size()),
+      potential_(x_.size()),
+      q_(x_.size()),
+      segments_(x_.size() - 1) {
+  for (std::size_t j = 0; j < segments_.size(); ++j) {
+    segments_[j].width = static_cast<float>(x_[j + 1] - x_[j]);
+    segments_[j].pressure = static_cast<float>(std::exp((x_[j] + x_[j + 1]) / 2));
+  }
+}
+
+// R/r at ln P = x, with T/μ linear between levels. `level` is a guess, and becomes the level above.
+double Rays::potential(double x, std::size_t& level) const {
+  const Bracket at = bracket_near(x_, x, level);
+  level = at.below;
+  return potential_[level] + (x - x_[level]) * (scale_[level] + at.interpolate(scale_)) / 2;
+}
+
+Rays::Height Rays::height(double x, std::size_t& level) const {
+  const double radius = 1 / potential(x, level);
+  const double scale = bracket_near(x_, x, level).interpolate(scale_);
+  return {radius * radius - 1, 2 * radius * radius * radius * scale};
+}
+
+// 1/r(P) = 1/R + k/(G M m_u) ∫ T/μ d ln P, from the reference pressure.
+bool Rays::set_column(const Column& column) {
+  const double factor = kBoltzmann * column.planet_radius / (column.gm * kAtomicMass);
+  if (column.temperature.uniform() && column.mean_mass.uniform()) {
+    std::ranges::fill(scale_, factor * column.temperature[0] / column.mean_mass[0]);
+  } else {
+    for (std::size_t j = 0; j < x_.size(); ++j) {
+      scale_[j] = factor * column.temperature[j] / column.mean_mass[j];
+    }
+  }
+  double sum = 0;
+  potential_[0] = 0;
+  for (std::size_t j = 1; j < x_.size(); ++j) {
+    potential_[j] = sum += (x_[j] - x_[j - 1]) * (scale_[j] + scale_[j - 1]) / 2;
+  }
+  std::size_t level = 0;
+  const double shift = 1 - potential(std::log(column.reference_pressure), level);
+  if (!(shift > column.planet_radius / column.largest_radius)) return false;
+
+  for (std::size_t j = 0; j < x_.size(); ++j) {
+    potential_[j] += shift;
+    q_[j] = 1 / (potential_[j] * potential_[j]) - 1;
+  }
+  for (std::size_t j = 0; j < segments_.size(); ++j) {
+    // Within a segment, ln P is a parabola in q with the right slope at both ends.
+    const auto cube = [](double u) { return u * u * u; };
+    const auto upper = static_cast<float>(scale_[j] * cube(potential_[j + 1]));
+    const auto lower = static_cast<float>(scale_[j + 1] * cube(potential_[j]));
+    segments_[j].bend = (lower - upper) / (lower + upper);
+    segments_[j].top = static_cast<float>(q_[j]);
+    segments_[j].inverse_thickness = 1 / static_cast<float>(q_[j] - q_[j + 1]);
+  }
+  depth_per_area_ = std::pow(column.planet_radius / column.star_radius, 2);
+  return true;
+}
+
+// Panels end at whole decades, where most tables have a kink, and at the floor.
+void Rays::trace(double floor_pressure) {
+  panels_.clear();
+  const double floor = std::min(std::log(floor_pressure), x_.back());
+  std::size_t level = 0;
+  for (double from = x_.front(); from < floor - 1e-9;) {
+    const double decade = (std::floor(from / kDecade + 1e-6) + 1) * kDecade;
+    const double to = std::min(floor, panels_.empty() ? from + kTopPanel : decade);
+    const double depth = depth_per_area_ * height(from, level).slope * (to - from);
+    const int parts = static_cast<int>(std::min<double>(1 + depth / kPanelDepth, kMostSplits));
+    const double step = (to - from) / parts;
+    for (int i = 0; i < parts; ++i) add_panel(from + i * step, from + (i + 1) * step);
+    from = to;
+  }
+}
+
+void Rays::add_panel(double from, double to) {
+  Panel panel{};
+  RayLanes tangents = RayLanes{} + top();
+  std::size_t level = panels_.empty() ? 0 : panels_.back().last_level;
+  for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
+    // Optical depth grows as √(distance below the top), so there the rule runs over that root.
+    const double node = panels_.empty() ? kNodes[r] * kNodes[r] : kNodes[r];
+    const double weight = panels_.empty() ? 2 * kNodes[r] * kWeights[r] : kWeights[r];
+    const Height at = height(from + (to - from) * node, level);
+    tangents[r] = static_cast<float>(at.q);
+    panel.weights[r] = static_cast<float>(at.slope * (to - from) * weight);
+  }
+  panel.last_level = std::min(level + 1, segments_.size());
+  const Height edge = height(to, level);
+  panel.bottom = static_cast<float>(edge.q);
+  panel.scale_area = static_cast<float>(edge.slope);
+
+  paths_.resize(std::max(paths_.size(), (panels_.size() + 1) * x_.size()));
+  Path* path = &paths_[panels_.size() * x_.size()];
+  Path carried{};
+  RayLanes far = simd::sqrt(top() - tangents);
+  for (std::size_t j = 0; j < panel.last_level; ++j) {
+    // Two Gauss points along the part of each ray that lies in this segment, on both sides.
+    const Segment& segment = segments_[j];
+    const RayLanes near =
+        simd::sqrt(simd::max(static_cast<float>(q_[j + 1]) - tangents, RayLanes{}));
+    const RayLanes length = far - near, rise = segment.top - tangents;
+    Path whole{}, lower{};
+    for (const float node : {0.21132487F, 0.78867513F}) {
+      const RayLanes s = near + node * length;
+      const RayLanes down = simd::max((rise - s * s) * segment.inverse_thickness, RayLanes{});
+      const RayLanes f = down + segment.bend * down * (1 - down);
+      const RayLanes e = (f - 0.5F) * segment.width;
+      const RayLanes pressure = segment.pressure * (1 + e * (1 + e * (0.5F + e * (1.F / 6))));
+      const RayLanes gas = length * pressure, pair = gas * pressure;
+      whole = {whole.gas + gas, whole.pair + pair};
+      lower = {lower.gas + gas * f, lower.pair + pair * f};
+    }
+    path[j] = {carried.gas + whole.gas - lower.gas, carried.pair + whole.pair - lower.pair};
+    carried = lower;
+    far = near;
+  }
+  path[panel.last_level] = carried;
+  panels_.push_back(panel);
+}
+
+}  // namespace limbwood

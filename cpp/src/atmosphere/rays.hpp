@@ -1,0 +1,71 @@
+// The geometry of a transit: hydrostatic radii, and the paths of rays through the levels.
+//
+// Height is measured as area, q = (r / R)² − 1, with R the radius at the reference pressure: a
+// ray's distance from its tangent point is then √(q − q_tangent), and float32 is precise enough.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "atmosphere/kernel.hpp"
+
+namespace limbwood {
+
+constexpr std::size_t kRaysPerPanel = 6;
+
+// One float for each ray of a panel, and spare lanes.
+using RayLanes = float __attribute__((vector_size(8 * sizeof(float))));
+
+// A ring of the atmosphere, integrated by one Gauss rule.
+struct Panel {
+  RayLanes weights;        // the area that each ray stands for
+  float bottom;            // q at its lower edge
+  float scale_area;        // the area of one scale height
+  std::size_t last_level;  // the deepest level that a ray's path depends on
+};
+
+// The integrals of P and P² along each ray, weighted by one level's linear interpolant.
+struct Path {
+  RayLanes gas, pair;
+};
+
+// The levels for `layers` layers between two pressures, as ln(P / bar). The tables' own pressures
+// are levels too, because extinction has a kink at each of them.
+std::vector<double> make_levels(double top, double bottom, int layers,
+                                const std::vector<double>& log_table_pressures);
+
+class Rays {
+ public:
+  explicit Rays(std::span<const double> log_pressures);
+
+  // Solves for the radii. False if the atmosphere is unbound.
+  bool set_column(const Column& column);
+
+  // Lays panels from the top down to `floor_pressure`, and traces their rays.
+  void trace(double floor_pressure);
+
+  const std::vector<Panel>& panels() const { return panels_; }
+  const Path* paths(std::size_t panel) const { return &paths_[panel * x_.size()]; }
+  float top() const { return static_cast<float>(q_.front()); }
+
+ private:
+  struct Height {
+    double q, slope;  // slope = −dq / d ln P
+  };
+  struct Segment {
+    float top, inverse_thickness, bend, width, pressure;
+  };
+
+  double potential(double x, std::size_t& level) const;
+  Height height(double x, std::size_t& level) const;
+  void add_panel(double from, double to);
+
+  std::span<const double> x_;
+  std::vector<double> scale_, potential_, q_;  // per level: d(R/r)/d ln P, R/r and q
+  std::vector<Segment> segments_;
+  double depth_per_area_ = 0;
+  std::vector<Panel> panels_;
+  std::vector<Path> paths_;  // [panel][level]
+};
+
+}  // namespace limbwood

@@ -1,0 +1,115 @@
+#include "limbwood/transit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "atmosphere/transit_engine.hpp"
+#include "limbwood/error.hpp"
+#include "limbwood/parallel.hpp"
+
+namespace limbwood {
+namespace {
+
+void write_depths(double base, const Blocks& excess, const Binning* binning, std::size_t size,
+                  double* out) {
+  const float* values = floats(excess);
+  if (binning != nullptr) return binning->apply(base, values, out);
+  for (std::size_t i = 0; i < size; ++i) out[i] = base + values[i];
+}
+
+}  // namespace
+
+std::vector<Gas> hydrogen_and_helium(double helium_ratio) {
+  std::vector<Gas> gases{{"H2", 2.01588, 0, {}, -1, 1 / (1 + helium_ratio)}};
+  if (helium_ratio > 0) gases.push_back({"He", 4.002602, 0, {}, -1, 1 - gases[0].background_share});
+  return gases;
+}
+
+Transit::Transit(TransitSettings settings, const std::vector<const OpacityTable*>& tables,
+                 const std::vector<double>& wavelengths)
+    : engine_(std::make_shared<Engine>(std::move(settings), tables, wavelengths)) {}
+
+Transit Transit::binned(Binning binning) const {
+  require(binning.wavelengths == engine_->wavelength_count,
+          "the binning was made for other wavelengths than the model's");
+  Transit copy = *this;
+  copy.binning_ = std::make_shared<Binning>(std::move(binning));
+  return copy;
+}
+
+std::size_t Transit::size() const {
+  return binning_ ? binning_->bins() : engine_->wavelength_count;
+}
+
+std::size_t Transit::parameter_count() const { return engine_->parameter_count; }
+
+bool Transit::thread_safe() const { return engine_->thread_safe; }
+
+const TransitSettings& Transit::settings() const { return engine_->settings; }
+
+std::vector<std::string> Transit::rejection_reasons() const {
+  return {
+      "the atmosphere is unbound, or reaches past the Hill radius or the star's radius",
+      "the abundances sum past 1",
+      "a profile has pressures out of order, or a temperature or abundance below zero",
+      "spots and faculae cover the whole star",
+      "a radius, mass, pressure or cloud cover is outside its physical range",
+  };
+}
+
+void Transit::predict(const double* parameters, std::size_t rows, std::size_t stride,
+                      double* predictions_out, Rejection* rejections_out) const {
+  const Engine::Lease lease(*engine_);
+  Engine::Workspace& space = *lease;
+  for (std::size_t row = 0; row < rows; ++row) {
+    double* out = predictions_out + row * size();
+    rejections_out[row] = engine_->evaluate(parameters + row * stride, space, 1);
+    if (rejections_out[row] == kAccepted) {
+      write_depths(space.base, space.excess, binning_.get(), size(), out);
+    } else {
+      std::fill_n(out, size(), NAN);
+    }
+  }
+}
+
+void Transit::spectrum(const double* parameters, double* depths_out, int threads) const {
+  const Engine::Lease lease(*engine_);
+  Engine::Workspace& space = *lease;
+  parallel_for(1, 1, [&](std::size_t) {  // flushes denormals, as a batch does
+    const Rejection why = engine_->evaluate(parameters, space, threads);
+    if (why != kAccepted) throw InputError(rejection_reasons()[why - 1]);
+    write_depths(space.base, space.excess, binning_.get(), size(), depths_out);
+  });
+}
+
+std::vector<double> Transit::pressures() const {
+  std::vector<double> levels = engine_->log_pressures;
+  for (double& level : levels) level = std::exp(level);
+  return levels;
+}
+
+bool Transit::conditions(const double* parameters, const std::vector<std::size_t>& levels,
+                         double* conditions_out) const {
+  for (const std::size_t level : levels) {
+    require(level < engine_->log_pressures.size(), "there is no such level");
+  }
+  const Engine::Lease lease(*engine_);
+  Engine::Workspace& space = *lease;
+  double* out = conditions_out;
+  const auto write = [&](const Levels& quantity) {
+    for (const std::size_t level : levels) *out++ = quantity[level];
+  };
+  for (const Limb& limb : settings().limbs) {
+    if (engine_->set_conditions(limb, parameters, space) != kAccepted) {
+      const std::size_t quantities = settings().limbs.size() * (2 + settings().gases.size());
+      std::fill_n(conditions_out, quantities * levels.size(), NAN);
+      return false;
+    }
+    write(space.column.temperature);
+    write(space.column.mean_mass);
+    for (const Levels& ratio : space.ratios) write(ratio);
+  }
+  return true;
+}
+
+}  // namespace limbwood

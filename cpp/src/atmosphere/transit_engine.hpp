@@ -1,0 +1,82 @@
+// Composes a spectrum: profiles and chemistry make a column for each limb, a kernel turns it into
+// depths, and the star's spots rescale them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "atmosphere/absorbers.hpp"
+#include "atmosphere/composition.hpp"
+#include "atmosphere/packed_tables.hpp"
+#include "limbwood/transit.hpp"
+
+namespace limbwood {
+
+// In the order of Transit::rejection_reasons.
+enum TransitRejection : Rejection {
+  kAccepted,
+  kUnbound,
+  kSumsPastOne,
+  kNoProfile,
+  kStarCovered,
+  kOutOfRange
+};
+
+class Transit::Engine {
+ public:
+  // Everything that one evaluation writes.
+  struct Workspace {
+    std::unique_ptr<Kernel> kernel;
+    Column column;
+    std::vector<Levels> ratios;
+    Blocks photosphere, region, brightness;
+
+    double base = 0;  // the result: depth = base + excess
+    Blocks excess;
+  };
+
+  // Borrows a workspace, so that calls allocate nothing and threads share nothing.
+  class Lease {
+   public:
+    explicit Lease(const Engine& engine);
+    ~Lease();
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    Workspace& operator*() const { return *workspace_; }
+
+   private:
+    const Engine& engine_;
+    std::unique_ptr<Workspace> workspace_;
+  };
+
+  Engine(TransitSettings given, const std::vector<const OpacityTable*>& tables,
+         const std::vector<double>& wavelengths);
+
+  Rejection evaluate(const double* parameters, Workspace& space, int threads) const;
+
+  // Sets the column's sizes, temperature and mean mass, and the mixing ratios.
+  Rejection set_conditions(const Limb& limb, const double* parameters, Workspace& space) const;
+
+  const TransitSettings settings;
+  const std::size_t wavelength_count;
+  std::vector<double> log_pressures;
+  std::size_t parameter_count = 0;
+  bool thread_safe = true;
+
+ private:
+  void survey_inputs();
+  Rejection set_clouds(const Limb& limb, const double* parameters, Column& column) const;
+  Rejection add_stellar_regions(const double* parameters, Workspace& space) const;
+  ProfileInputs profile_inputs(const double* parameters, const Column& column) const;
+  void fill(const Shape& shape, const double* parameters, Blocks& out) const;
+
+  Composition composition_;
+  std::vector<Absorber> absorbers_;
+  std::vector<TableGroup> groups_;
+  std::vector<float> wavelengths_, log_wavelengths_;
+  mutable std::mutex spare_lock_;
+  mutable std::vector<std::unique_ptr<Workspace>> spare_;
+};
+
+}  // namespace limbwood
