@@ -1,5 +1,31 @@
 """The error that every layer raises for bad input."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
 
 class InputError(ValueError):
     """Input that the user can correct. The message names the cause and the remedy."""
+
+
+@contextmanager
+def explained(reason: str, *, newline: bool = False) -> Iterator[None]:
+    """Add `reason` to the message of an InputError raised in the block."""
+    try:
+        yield
+    except InputError as error:
+        if not reason:
+            raise
+        raise InputError(f"{error}\n({reason})" if newline else f"{error}, {reason}") from None
+
+
+def import_extra(module: str, purpose: str, extra: str) -> Any:
+    """An optional dependency, or an InputError that says how to install it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{purpose} needs {module}; in a clone of limbwood, run: pip install '.[{extra}]'"
+        ) from None

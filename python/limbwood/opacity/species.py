@@ -70,16 +70,21 @@ def is_pair(name: str) -> bool:
     return re.fullmatch(r"[A-Za-z]\w*-[A-Za-z]\w*", name) is not None
 
 
+def elements(gas: str) -> Counter[str]:
+    """The count of each element in a gas, whatever its isotopes. Empty if not a formula."""
+    counts: Counter[str] = Counter()
+    for (symbol, _), count in (_atoms(gas) or Counter()).items():
+        counts["H" if symbol == "D" else symbol] += count
+    return counts
+
+
 def _elements(name: str) -> list[list[tuple[str, int]]] | None:
     """Each partner's elements, whatever their isotopes and order. None if not a formula."""
     partners = []
     for gas in name.split("-") if is_pair(name) else [name]:
-        atoms = _atoms(gas) or _atoms(_BY_LOWER_CASE.get(gas.lower(), ""))
-        if not atoms:
+        counts = elements(gas) or elements(_BY_LOWER_CASE.get(gas.lower(), ""))
+        if not counts:
             return None
-        counts: Counter[str] = Counter()
-        for (symbol, _), count in atoms.items():
-            counts["H" if symbol == "D" else symbol] += count
         partners.append(sorted(counts.items()))
     return sorted(partners)
 

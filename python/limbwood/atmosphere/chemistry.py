@@ -1,0 +1,116 @@
+"""Which gases an atmosphere holds, and how much of each."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from limbwood._native import core
+from limbwood.atmosphere import fastchem
+from limbwood.atmosphere.profiles import Range, Slot, Vertical, native_profile
+from limbwood.atmosphere.structure import Atmosphere
+from limbwood.atmosphere.units import extent
+from limbwood.errors import explained
+from limbwood.inference.parameters import Parameters
+from limbwood.inference.priors import CentredLogRatio, Parameter
+from limbwood.opacity import molar_mass
+from limbwood.schema import Schema
+
+# Mean polarisabilities in Å³. Other gases, save H2 and He, do not scatter.
+_POLARISABILITY = {
+    "H2O": 1.45, "CO": 1.95, "CO2": 2.911, "CH4": 2.593, "NH3": 2.26, "N2": 1.7403, "O2": 1.5812,
+    "HCN": 2.59, "H2S": 3.78, "SO2": 3.72, "C2H2": 3.33, "N2O": 3.03, "O3": 3.21, "Ar": 1.641,
+    "Ne": 0.396, "H": 0.667,
+}  # fmt: skip
+
+
+class LogRatio(Schema):
+    """`gases` and the background share the centred log-ratio prior, each at least `floor`."""
+
+    model: Literal["centred-log-ratio"] = "centred-log-ratio"
+    gases: tuple[str, ...] = Field(min_length=1)
+    floor: float = Field(1e-12, gt=0, le=0.01)
+
+
+class Equilibrium(Schema):
+    """`gases` in chemical equilibrium, at a `metallicity` (times solar) and a ratio `c_to_o`.
+
+    Above `quench_pressure` (bar) they keep their abundances there. `species_file` replaces the
+    embedded equilibrium constants with a file in FastChem's format.
+    """
+
+    model: Literal["equilibrium"] = "equilibrium"
+    gases: tuple[str, ...] = ("H2O", "CO", "CO2", "CH4", "NH3", "Na", "K")
+    metallicity: Parameter = 1.0
+    c_to_o: Parameter = fastchem.SOLAR_C_TO_O
+    quench_pressure: Parameter | None = None
+    species_file: Path | None = None
+
+    def native(
+        self, parameters: Parameters, temperatures: Range, pressures: Range
+    ) -> tuple[Any, fastchem.Tabulation]:
+        """The core.Equilibrium, and the table in it."""
+        values, spans = [], []
+        for key, (low, high) in (("metallicity", (1e-3, 3e3)), ("c_to_o", (0.01, 3.0))):
+            values.append(parameters.value(f"chemistry.{key}", getattr(self, key), (low, high)))
+            least, most = extent(getattr(self, key))
+            spans.append((max(low, least), min(high, most)))
+        quench = None
+        if self.quench_pressure is not None:
+            with explained("the model's pressures"):
+                quench = parameters.value(
+                    "chemistry.quench_pressure", self.quench_pressure, pressures
+                )
+        table = fastchem.tabulate(
+            self.gases, spans[0], spans[1], temperatures, pressures, self.species_file
+        )
+        return core.Equilibrium(*values, quench, *table.axes, table.log_abundances), table
+
+
+Chemistry = Annotated[Equilibrium | LogRatio, Field(discriminator="model")]
+
+
+def background_names(atmosphere: Atmosphere) -> list[str]:
+    if atmosphere.background.upper().replace("+", "/") != "H2/HE":
+        return [atmosphere.background]
+    return ["H2", "He"] if atmosphere.helium_ratio else ["H2"]
+
+
+def _gas(name: str, **source: Any) -> Any:
+    return core.Gas(name, molar_mass(name), _POLARISABILITY.get(name, 0), **source)
+
+
+def configure_gases(
+    settings: Any,
+    parameters: Parameters,
+    free: Mapping[str, Vertical],
+    chemistry: Equilibrium | LogRatio | None,
+    atmosphere: Atmosphere,
+    temperatures: Range,
+) -> None:
+    """Set the gases of a core.TransitSettings. Free abundances override equilibrium ones."""
+    background = background_names(atmosphere)
+    gases = []
+    for name, given in free.items():
+        slot = Slot(parameters, f"gases.{name}", (0, 1), logarithmic=True)
+        gases.append(_gas(name, abundance=native_profile(given, slot)))
+
+    if isinstance(chemistry, LogRatio):
+        names = [*chemistry.gases, "+".join(background)]
+        values = parameters.joint([f"gases.{n}" for n in names], CentredLogRatio(chemistry.floor))
+        pairs = zip(chemistry.gases, values, strict=False)
+        gases += [_gas(name, abundance=core.Profile(value)) for name, value in pairs]
+
+    if isinstance(chemistry, Equilibrium):
+        settings.equilibrium, table = chemistry.native(
+            parameters, temperatures, atmosphere.pressures
+        )
+        for index, name in enumerate(table.gases):
+            if name not in free:
+                gases.append(_gas(name, equilibrium_index=index))
+    elif len(background) == 2:
+        gases += core.hydrogen_and_helium(atmosphere.helium_ratio)
+    else:
+        gases.append(_gas(background[0], background_share=1))
+    settings.gases = gases

@@ -1,0 +1,99 @@
+"""Cloud decks, hazes and other aerosols."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from limbwood._native import core
+from limbwood.atmosphere.grid import Grid
+from limbwood.atmosphere.mie import tabulate_extinction
+from limbwood.atmosphere.profiles import Slot, Vertical, native_profile
+from limbwood.atmosphere.units import POSITIVE, extent
+from limbwood.inference.parameters import Parameters
+from limbwood.inference.priors import Parameter
+from limbwood.schema import Schema
+
+_HAZE_CROSS_SECTION = 5.31e-27  # cm² at the pivot: the convention of MacDonald & Madhusudhan (2017)
+_HAZE_PIVOT = 0.35  # µm
+_RADII = (1e-4, 1e3)  # µm
+
+
+def _amount(parameters: Parameters, path: str, given: Vertical) -> Any:
+    return native_profile(given, Slot(parameters, path, (0, math.inf), logarithmic=True))
+
+
+class Haze(Schema):
+    """A cross-section per molecule of `factor` × 5.31e-31 m² × (λ / 0.35 µm)^`slope`."""
+
+    factor: Vertical
+    slope: Parameter = -4.0
+
+    def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
+        amount = _amount(parameters, f"{path}.factor", self.factor)
+        slope = parameters.value(f"{path}.slope", self.slope, (-40, 10))
+        return core.Aerosol(amount, core.power_law(_HAZE_CROSS_SECTION, _HAZE_PIVOT, slope), False)
+
+
+class CloudFeature(Schema):
+    """A Gaussian in wavelength: peak `opacity` (cm²/g), `centre` and standard `width` (µm)."""
+
+    opacity: Vertical
+    centre: Parameter
+    width: Parameter
+
+    def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
+        amount = _amount(parameters, f"{path}.opacity", self.opacity)
+        centre = parameters.value(f"{path}.centre", self.centre, POSITIVE)
+        width = parameters.value(f"{path}.width", self.width, POSITIVE)
+        return core.Aerosol(amount, core.gaussian(centre, width), True)
+
+
+class Mie(Schema):
+    """Spheres, `abundance` of them per molecule, with a log-normal spread of sizes.
+
+    `refractive_index` is a file of wavelength (µm), n and k. `radius` is the median in µm, and
+    `spread` the standard deviation of its natural logarithm.
+    """
+
+    refractive_index: Path
+    radius: Parameter
+    abundance: Vertical
+    spread: float = Field(0.5, ge=0.05, le=1)
+
+    def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
+        radius = parameters.value(f"{path}.radius", self.radius, _RADII)
+        amount = _amount(parameters, f"{path}.abundance", self.abundance)
+        low, high = extent(self.radius)
+        radii, cross_sections = tabulate_extinction(
+            self.refractive_index, (max(low, _RADII[0]), min(high, _RADII[1])), self.spread, grid
+        )
+        return core.Aerosol(amount, core.tabulated(radii, cross_sections, radius), False)
+
+
+class Clouds(Schema):
+    """An opaque deck below `top_pressure` (bar), a grey `opacity` (cm²/g), and other aerosols.
+
+    Together they lie over the fraction `cover` of the limb; the rest is clear.
+    """
+
+    top_pressure: Parameter | None = None
+    opacity: Vertical | None = None
+    haze: Haze | None = None
+    feature: CloudFeature | None = None
+    mie: Mie | None = None
+    cover: Parameter = 1.0
+
+    def native(self, parameters: Parameters, path: str, grid: Grid) -> tuple[Any, list[Any], Any]:
+        """The deck's pressure, the aerosols and the cover, as core.Limb takes them."""
+        deck, aerosols = None, []
+        if self.top_pressure is not None:
+            deck = parameters.value(f"{path}.top_pressure", self.top_pressure, POSITIVE)
+        if self.opacity is not None:
+            amount = _amount(parameters, f"{path}.opacity", self.opacity)
+            aerosols.append(core.Aerosol(amount, core.power_law(1, 1, core.Value(0)), True))
+        for key in ("haze", "feature", "mie"):
+            if aerosol := getattr(self, key):
+                aerosols.append(aerosol.native(parameters, f"{path}.{key}", grid))
+        return deck, aerosols, parameters.value(f"{path}.cover", self.cover, (0, 1))

@@ -1,0 +1,133 @@
+"""Tables of gas-phase equilibrium chemistry, computed with FastChem."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from limbwood.errors import InputError, import_extra
+from limbwood.opacity.species import elements
+
+Range = tuple[float, float]
+
+# log10 of atoms per 1e12 of hydrogen (Asplund et al. 2009).
+SOLAR_ABUNDANCES = {
+    "H": 12.0, "He": 10.93, "C": 8.43, "N": 7.83, "O": 8.69, "Ne": 7.93, "Na": 6.24, "P": 5.41,
+    "S": 7.12, "Cl": 5.50, "K": 5.03,
+    "Mg": 7.60, "Al": 6.45, "Si": 7.51, "Ca": 6.34, "Ti": 4.95, "V": 3.93, "Cr": 5.64, "Fe": 7.50,
+}  # fmt: skip
+SOLAR_C_TO_O = round(10 ** (SOLAR_ABUNDANCES["C"] - SOLAR_ABUNDANCES["O"]), 4)
+TEMPERATURES = (150.0, 4000.0)  # K; abundances are held beyond these
+
+# Taken to have condensed, unless a gas that is asked for holds them.
+_REFRACTORY = frozenset({"Mg", "Al", "Si", "Ca", "Ti", "V", "Cr", "Fe"})
+# Gases that count in the mean mass wherever they pass _BULK, even if they are not asked for.
+_BULK_GASES = ("H2", "He", "H", "H2O", "CO", "CO2", "CH4", "N2", "NH3", "H2S", "C2H2", "HCN")
+_BULK_GASES += ("O2", "O", "OH", "Ne", "C2H4", "SO2", "CS", "S", "S2", "SH")
+_BULK = 3e-4
+_EMBEDDED = Path(__file__).parents[1] / "data" / "chemistry" / "log_k.dat"
+
+# Water and methane trade places within a few percent of C/O = 1.
+_C_TO_O_NODES = (0.1, 0.14, 0.2, 0.28, 0.38, 0.48, 0.58, 0.68, 0.76, 0.83, 0.88, 0.92, 0.95, 0.97)
+_C_TO_O_NODES += (0.985, 0.995, 1.0, 1.005, 1.015, 1.03, 1.06, 1.1, 1.17, 1.3, 1.5, 1.8, 2.3)
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulation:
+    gases: list[str]
+    axes: tuple[np.ndarray, ...]  # metallicity, C/O, temperature, pressure
+    log_abundances: np.ndarray  # ln of the mixing ratio, on those axes and then by gas
+
+
+def hill_name(atoms: Mapping[str, int]) -> str:
+    """FastChem's name for a molecule, such as H2O1."""
+    first = ("C", "H") if "C" in atoms else ()
+    order = sorted(atoms, key=lambda atom: (atom not in first, atom))
+    return "".join(f"{atom}{atoms[atom]}" for atom in order)
+
+
+def tabulate(
+    gases: Sequence[str],
+    metallicities: Range,
+    c_to_o_ratios: Range,
+    temperatures: Range,
+    pressures: Range,
+    species_file: Path | None,
+) -> Tabulation:
+    """Abundances of `gases` and the bulk gases over the given ranges. C/O changes carbon."""
+    fastchem = import_extra("pyfastchem", "equilibrium chemistry", "chemistry")
+    wanted = {atom for gas in gases for atom in elements(gas)}
+    atoms = [atom for atom in SOLAR_ABUNDANCES if atom in wanted or atom not in _REFRACTORY]
+    solver = _solver(fastchem, atoms, species_file or _EMBEDDED)
+    columns = _columns(fastchem, solver, gases)
+
+    low, high = c_to_o_ratios
+    ratios = np.unique([low, high, *(node for node in _C_TO_O_NODES if low < node < high)])
+    axes = (
+        _log_nodes(metallicities, 0.33),
+        ratios,
+        _log_nodes(np.clip(temperatures, *TEMPERATURES), 0.02),
+        _log_nodes(pressures, 0.5),
+    )
+    conditions = fastchem.FastChemInput()
+    kelvin, bar = np.meshgrid(*axes[2:], indexing="ij")
+    conditions.temperature, conditions.pressure = kelvin.ravel(), bar.ravel()
+    order = [solver.getElementSymbol(i) for i in range(solver.getElementNumber())]
+    solar = np.array(solver.getElementAbundances())
+
+    table = np.empty((*map(len, axes), len(columns)), dtype=np.float32)
+    for i, j in np.ndindex(table.shape[:2]):
+        amounts = solar * np.where(np.isin(order, ["H", "He", "e-"]), 1, axes[0][i])
+        amounts[order.index("C")] = axes[1][j] * amounts[order.index("O")]
+        solver.setElementAbundances(amounts)
+        found = fastchem.FastChemOutput()
+        if solver.calcDensities(conditions, found) != fastchem.FASTCHEM_SUCCESS:
+            worst = np.argmax(found.fastchem_flag)
+            raise InputError(
+                f"FastChem did not converge at metallicity {axes[0][i]:.3g}, C/O {axes[1][j]:.3g}, "
+                f"{kelvin.flat[worst]:.0f} K and {bar.flat[worst]:.2g} bar; narrow the priors"
+            )
+        densities = np.array(found.number_densities)
+        fractions = densities[:, list(columns.values())] / densities.sum(axis=1, keepdims=True)
+        table[i, j] = np.log(fractions.clip(1e-30)).reshape(table.shape[2:])
+
+    bulk = table.max(axis=(0, 1, 2, 3)) > np.log(_BULK)
+    kept = bulk | np.isin(list(columns), [*gases, "H2", "He"])
+    return Tabulation(np.array(list(columns))[kept].tolist(), axes, table[..., kept])
+
+
+def _log_nodes(span: Any, step: float) -> np.ndarray:
+    return np.geomspace(*span, int(np.ceil(np.log10(span[1] / span[0]) / step)) + 1)
+
+
+def _solver(fastchem: Any, atoms: Sequence[str], species_file: Path) -> Any:
+    species_file.open().close()  # FastChem would end the process, not raise
+    with tempfile.TemporaryDirectory() as folder:
+        abundances = Path(folder) / "abundances.dat"
+        rows = "".join(f"{atom} {SOLAR_ABUNDANCES[atom]}\n" for atom in atoms)
+        abundances.write_text(f"# solar\ne- 0.0\n{rows}")
+        return fastchem.FastChem(str(abundances), str(species_file), 0)
+
+
+def _columns(fastchem: Any, solver: Any, gases: Sequence[str]) -> dict[str, int]:
+    """FastChem's index of each gas that it knows."""
+    columns = {}
+    for gas in dict.fromkeys([*gases, *_BULK_GASES]):
+        atoms = elements(gas)
+        names = (gas, f"{hill_name(atoms)}_1", hill_name(atoms))
+        known = [
+            i
+            for i in map(solver.getGasSpeciesIndex, names)
+            if i != fastchem.FASTCHEM_UNKNOWN_SPECIES
+        ]
+        if known:
+            columns[gas] = known[0]
+        elif gas in gases:
+            raise InputError(
+                f"chemistry.gases: there are no equilibrium constants for {gas}; give it a free "
+                "abundance in [gases], or name a chemistry.species_file that has it"
+            )
+    return columns

@@ -1,0 +1,215 @@
+"""A transit model with its tables loaded, ready to compute spectra."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.atmosphere import tables
+from limbwood.atmosphere.chemistry import configure_gases
+from limbwood.atmosphere.clouds import Clouds
+from limbwood.atmosphere.grid import Grid, merge, plain_grid
+from limbwood.atmosphere.profiles import Range, Slot, native_profile, profile_extent
+from limbwood.atmosphere.units import POSITIVE
+from limbwood.errors import InputError, explained
+from limbwood.inference.parameters import Parameters
+from limbwood.observations import Spectrum, binning_matrix, native_binning, wavelength_range
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from limbwood.atmosphere.transit import Transit
+
+
+class Forward:
+    """The compiled form of a Transit, between two wavelengths (µm) or over some spectra's bins.
+
+    `native` is the core.Model, which predicts a depth at each of `wavelengths`, and takes a value
+    for each of `parameters.names`.
+    """
+
+    def __init__(self, model: "Transit", span: Range | Sequence[Spectrum]) -> None:
+        self.model = model
+        self.top_pressure = model.atmosphere.pressures[0]
+        self.parameters = Parameters()
+        self.spectra = [item for item in span if isinstance(item, Spectrum)]
+        self.span: Any = wavelength_range(self.spectra) if self.spectra else tuple(span)
+        if len(self.span) != 2 or not 0.01 <= self.span[0] < self.span[1] <= 1000:
+            raise InputError(f"the wavelengths must be (low, high) in µm, not {span}")
+
+        lows, highs = zip(*map(profile_extent, model.temperatures()), strict=True)
+        self._temperatures = max(min(lows), 0), max(*highs, 0)
+        self.tables, values = self._load(self._temperatures)
+        self.grid = self._choose_grid()
+        self._settings = self._configure()
+        self.gases = [gas.name for gas in self._settings.gases]
+        self.native = self._compile(values)
+
+    def with_top(self, top_pressure: float, vector: np.ndarray | None = None) -> "Forward":
+        """This model with its top moved. Given a `vector`, it serves that alone, and is small."""
+        temperatures = self._temperatures
+        if vector is not None:
+            kelvin = self.conditions(vector[None], self.native.pressures)[0, :, 0]
+            temperatures = kelvin.min(), kelvin.max()
+        moved = copy.copy(self)
+        moved.top_pressure = top_pressure
+        moved.native = moved._compile(self._load(temperatures)[1])
+        return moved
+
+    def conditions(self, vectors: np.ndarray, pressures: ArrayLike) -> np.ndarray:
+        """[vector, limb, (temperature, mean mass, *gases), pressure], at the nearest levels."""
+        distances = np.log(np.divide.outer(pressures, self.native.pressures))
+        return self.native.conditions(vectors, np.abs(distances).argmin(axis=1))
+
+    @property
+    def wavelengths(self) -> np.ndarray:
+        return self.grid.wavelengths
+
+    @cached_property
+    def correlated_k(self) -> bool:
+        """Whether the model's wavelengths are correlated-k bands rather than samples."""
+        return any(table.correlated_k for table in self._line_tables()[:1])
+
+    def vector(self, values: Mapping[str, float] | None) -> np.ndarray:
+        """The parameter vector of named values."""
+        values, names = values or {}, self.parameters.names
+        if missing := [name for name in names if name not in values]:
+            raise InputError(
+                f"{', '.join(missing)}: a spectrum needs a number here, not a prior; "
+                "fix the value, or fit it with retrieve"
+            )
+        if unknown := [key for key in values if key not in names and not key.startswith("data.")]:
+            raise InputError(f"{unknown[0]} has no prior in this model; those that do are {names}")
+        vector = np.array([values[name] for name in names], dtype=float)
+        for value, (name, prior) in zip(vector, self.parameters.priors.items(), strict=True):
+            low, high = prior.bounds
+            if not low - 1e-9 * abs(low) <= value <= high + 1e-9 * abs(high):
+                raise InputError(f"{name}: {value:g} is outside its prior, {low:g} to {high:g}")
+        return vector
+
+    def spectrum(self, values: Mapping[str, float] | None = None, threads: int = 1) -> np.ndarray:
+        """The depth at each wavelength, given a value for each prior."""
+        return self.native.spectrum(self.vector(values), threads)
+
+    def binning(self, spectra: Sequence[Spectrum]) -> "csr_array":
+        """The matrix from the model's wavelengths to the bins of `spectra`, all in order."""
+        from scipy.sparse import vstack
+
+        for table in self._line_tables()[1:]:  # a coarser table must resolve the bins too
+            if table.grid.resolution < 0.9 * self.grid.resolution:
+                own = merge([table.grid, self.grid])
+                with explained(f"for {table}", newline=True):
+                    binning_matrix(
+                        spectra, own.lower_edges, own.upper_edges, correlated_k=table.correlated_k
+                    )
+        flux, blocks = self.model.star.photon_flux(self.grid), []
+        for spectrum in spectra:
+            weighted = any(channel.throughput for channel in spectrum.instrument.channels)
+            with explained(self._limiting_tables, newline=True):
+                blocks.append(
+                    binning_matrix(
+                        [spectrum],
+                        self.grid.lower_edges,
+                        self.grid.upper_edges,
+                        correlated_k=self.correlated_k,
+                        stellar_flux=flux if weighted else (),
+                    )
+                )
+        return vstack(blocks, format="csr")
+
+    @cached_property
+    def matrix(self) -> "csr_array":
+        """The binning of the spectra that it was made for."""
+        return self.binning(self.spectra)
+
+    def binned(self, spectra: Sequence[Spectrum] = ()) -> Any:
+        """The core.Model that predicts the bins of `spectra`; by default, of its own."""
+        return self.native.binned(native_binning(self.binning(spectra) if spectra else self.matrix))
+
+    def _load(self, temperatures: Range) -> tuple[list[tables.LoadedTable], list[Any]]:
+        loaded = [
+            tables.load(name, self.model.opacity.get(name), self.span, temperatures)
+            for name in self.model.absorbers()
+        ]
+        return [record for record, _ in loaded], [values for _, values in loaded]
+
+    def _compile(self, native_tables: list[Any]) -> Any:
+        air, settings = self.model.atmosphere, self._settings
+        top, bottom = air.pressures
+        extra = math.log(top / self.top_pressure) / math.log(bottom / top)
+        settings.layers = min(round(air.layers * (1 + extra)), core.Transit.max_layers)
+        settings.top_pressure, settings.bottom_pressure = self.top_pressure, bottom
+        return core.Transit(settings, native_tables, self.wavelengths)
+
+    def _line_tables(self) -> list[tables.LoadedTable]:
+        """The gases' tables that reach the model's wavelengths, finest first."""
+        low, high = self.span
+        reaching = [
+            table
+            for table in self.tables
+            if not table.pair
+            and table.grid.upper_edges[-1] > low
+            and table.grid.lower_edges[0] < high
+        ]
+        return sorted(reaching, key=lambda table: -round(math.log(table.grid.resolution), 2))
+
+    def _choose_grid(self) -> Grid:
+        """The finest table's wavelengths, where every table is known and the data need them."""
+        spans = np.array([wavelength_range([one]) for one in self.spectra] or [self.span])
+        finest = max((np.max(s.wavelength / s.half_width) for s in self.spectra), default=0)
+        smooth = plain_grid(self.span[0] * (1 - 1e-9), self.span[1] * (1 + 1e-9), min(finest, 1e6))
+        grid = merge([*(table.grid for table in self._line_tables()), smooth]).within(spans)
+        known = {table: tables.known_cells(table, grid) for table in self.tables}
+        short = [f"{t} reaches from {t.covered[0]:.5g} to {t.covered[1]:.5g} µm" for t in known]
+        short = [text for text, cells in zip(short, known.values(), strict=True) if not cells.all()]
+        self._limiting_tables = "; ".join(short)
+        keep = np.all([*known.values(), np.ones(len(grid.wavelengths), dtype=bool)], axis=0)
+        if self.spectra and keep.any():  # the binning judges whether the rest matters
+            return grid.take(keep)
+        inner = (grid.wavelengths > self.span[0] * 1.001) & (
+            grid.wavelengths < self.span[1] / 1.001
+        )
+        if not keep.any() or not keep[inner].all():
+            where = ", ".join(spectrum.origin for spectrum in self.spectra) or "the model"
+            raise InputError(
+                f"{where} needs {self.span[0]:.5g} to {self.span[1]:.5g} µm, but "
+                f"{self._limiting_tables}; name tables that cover it in [opacity]"
+            )
+        return grid.take(keep)
+
+    def _configure(self) -> Any:
+        model, air, parameters = self.model, self.model.atmosphere, self.parameters
+        settings = core.TransitSettings()
+        top = air.pressures[0]
+        if air.semi_analytic:
+            settings.semi_analytic_pressure = air.opacity_pressure
+
+        model.star.configure(settings, parameters, self.grid)
+        pressures = POSITIVE if air.semi_analytic else air.pressures
+        model.planet.configure(settings, parameters, pressures, model.star.mass)
+        limits, reason = tables.shared_temperatures(self.tables)
+
+        # What the limbs share is added to the parameters once.
+        @cache
+        def temperature(path: str) -> Any:
+            with explained(reason):
+                return native_profile(model.at(path), Slot(parameters, path, limits, False, top))
+
+        @cache
+        def clouds(path: str) -> tuple[Any, list[Any], Any]:
+            return (model.at(path) or Clouds()).native(parameters, path, self.grid)
+
+        profiles = [temperature(path) for path in model.limb_paths("temperature")]
+        if air.mean_mass is not None:
+            settings.mean_mass = parameters.value("atmosphere.mean_mass", air.mean_mass, (1, 200))
+        configure_gases(settings, parameters, model.gases, model.chemistry, air, self._temperatures)
+        settings.limbs = [
+            core.Limb(profile, *clouds(path))
+            for profile, path in zip(profiles, model.limb_paths("clouds"), strict=True)
+        ]
+        return settings

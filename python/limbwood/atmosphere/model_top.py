@@ -1,0 +1,54 @@
+"""Whether the top of the model clips strong lines, and how far to raise it."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from limbwood.atmosphere.forward import Forward
+
+TOLERANCE = 0.1  # of a bin's error
+_HIGHEST = 1e-12  # bar
+
+
+class Clipping(NamedTuple):
+    """How far the worst bin moves, in errors, if the top is raised; and a top that suffices."""
+
+    shift: float
+    top_pressure: float
+
+    def message(self, forward: Forward) -> str:
+        bottom = forward.model.atmosphere.pressures[1]
+        return (
+            f"the model's top at {forward.top_pressure:g} bar clips strong lines: raising it moves "
+            f"a bin by {self.shift:.2g}σ. In [atmosphere], set "
+            f"pressure_range = [{self.top_pressure:g}, {bottom:g}]"
+        )
+
+
+def clipping(forward: Forward, vector: np.ndarray, tolerance: float = TOLERANCE) -> Clipping | None:
+    """The clipping of the spectrum at `vector`, if it moves any bin by more than `tolerance`."""
+    if forward.model.atmosphere.semi_analytic:
+        return None
+    errors = np.concatenate([spectrum.depth_error for spectrum in forward.spectra])
+    tops, depths = [forward.top_pressure], [forward.binned().spectrum(vector)]
+    shifts = np.zeros(1)
+    # Raise it until one step changes little, or the atmosphere is no longer bound.
+    while tops[-1] > _HIGHEST * 1.01:
+        top = max(float(f"{tops[-1] / 100:.3g}"), _HIGHEST)
+        raised, rejected = forward.with_top(top, vector).binned().predict(vector[None], 1)
+        if rejected[0]:
+            break
+        tops.append(top)
+        depths.append(raised[0])
+        shifts = np.max(np.abs(np.array(depths) - raised) / errors, axis=1)
+        if shifts[-2] < tolerance / 2:
+            break
+    if shifts[0] <= tolerance:
+        return None
+    return Clipping(float(shifts[0]), tops[np.argmax(shifts <= tolerance)])
+
+
+def warn_if_clipped(forward: Forward, vector: np.ndarray) -> None:
+    if found := clipping(forward, vector):
+        warnings.warn(found.message(forward), stacklevel=3)

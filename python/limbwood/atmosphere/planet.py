@@ -1,0 +1,55 @@
+"""The planet's size and gravity."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from limbwood.atmosphere.units import POSITIVE, AstronomicalUnits, JupiterMasses, JupiterRadii
+from limbwood.errors import explained
+from limbwood.inference.parameters import Parameters
+from limbwood.inference.priors import Parameter
+from limbwood.schema import Schema
+
+_JUPITER_RADII_PER_AU = 149_597_870.7 / 71_492
+_JUPITER_MASSES_PER_SUN = 1.3271244e20 / 1.2668653e17
+
+
+class Planet(Schema):
+    """A planet whose `radius` (Jupiter radii) is at `reference_pressure` (bar).
+
+    Give its `mass` (Jupiter masses), or else its `gravity` (m/s²) at that radius. With an `orbit`
+    (au) and the star's mass, an atmosphere that reaches past the Hill radius is unbound.
+    """
+
+    radius: JupiterRadii
+    mass: JupiterMasses | None = None
+    gravity: Parameter | None = None
+    reference_pressure: Parameter = 10.0
+    orbit: AstronomicalUnits | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.mass is None) == (self.gravity is None):
+            raise ValueError("give either mass (Jupiter masses) or gravity (m/s²)")
+        return self
+
+    def configure(
+        self,
+        settings: Any,
+        parameters: Parameters,
+        pressures: tuple[float, float],
+        star_mass: float | None,
+    ) -> None:
+        """Set the planet's part of a core.TransitSettings."""
+        settings.planet_radius = parameters.value("planet.radius", self.radius, POSITIVE)
+        if self.mass is not None:
+            settings.planet_mass = parameters.value("planet.mass", self.mass, POSITIVE)
+        if self.gravity is not None:
+            settings.gravity = parameters.value("planet.gravity", self.gravity, POSITIVE)
+        with explained("the model's pressures; or widen atmosphere.pressure_range"):
+            settings.reference_pressure = parameters.value(
+                "planet.reference_pressure", self.reference_pressure, pressures
+            )
+        if self.orbit and star_mass:
+            mass_ratio = 1 / (3 * star_mass * _JUPITER_MASSES_PER_SUN)
+            settings.hill_radius = self.orbit * _JUPITER_RADII_PER_AU * mass_ratio ** (1 / 3)

@@ -1,0 +1,193 @@
+"""Temperatures and abundances that vary with pressure."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+
+from limbwood._native import core
+from limbwood.atmosphere.units import POSITIVE, extent
+from limbwood.errors import InputError
+from limbwood.inference.parameters import Parameters
+from limbwood.inference.priors import Parameter, Prior, as_parameter, dump_parameter
+from limbwood.schema import Schema
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of a profile in a model, and what its values must obey."""
+
+    parameters: Parameters
+    path: str
+    limits: Range
+    logarithmic: bool = False  # whether it is interpolated in its logarithm
+    top_pressure: float = 1e-6
+
+    def value(self, key: str, parameter: Parameter, limits: Range = POSITIVE) -> Any:
+        return self.parameters.value(f"{self.path}.{key}", parameter, limits)
+
+
+class Profile(Schema):
+    """The base of all profiles. To add one, subclass it with its own `profile` name."""
+
+    def native(self, slot: Slot) -> Any:
+        """The core.Profile, having added its parameters."""
+        raise NotImplementedError
+
+    def extent(self) -> Range:
+        """Bounds on its values, over its priors."""
+        return 0.0, math.inf
+
+
+class Knots(Profile):
+    """`values` at `pressures` (bar), linear in log pressure between them and constant beyond.
+
+    An abundance is linear in its logarithm, so two knots give a gradient.
+    """
+
+    profile: Literal["knots"] = "knots"
+    pressures: tuple[Parameter, ...] = Field(min_length=1, max_length=10_000)
+    values: tuple[Parameter, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.pressures) != len(self.values):
+            raise ValueError(f"{len(self.pressures)} pressures need as many values")
+        steps = np.diff([p for p in self.pressures if not isinstance(p, Prior)])
+        if not ((steps > 0).all() or (steps < 0).all()):
+            raise ValueError("the pressures must be in order, and not repeated")
+        return self
+
+    def native(self, slot: Slot) -> Any:
+        limits = (max(slot.limits[0], POSITIVE[0]), slot.limits[1])
+        pressures = [slot.value(f"pressures.{i}", p) for i, p in enumerate(self.pressures)]
+        values = [slot.value(f"values.{i}", v, limits) for i, v in enumerate(self.values)]
+        step = -1 if extent(self.pressures[0]) > extent(self.pressures[-1]) else 1
+        return core.knots(pressures[::step], values[::step], slot.logarithmic)
+
+    def extent(self) -> Range:
+        lows, highs = zip(*map(extent, self.values), strict=True)
+        return min(lows), max(highs)
+
+
+class Isothermal(Profile):
+    """One `value` at every pressure; a plain number or prior says the same."""
+
+    profile: Literal["isothermal"] = "isothermal"
+    value: Parameter
+
+    def native(self, slot: Slot) -> Any:
+        return core.Profile(slot.value("value", self.value, slot.limits))
+
+    def extent(self) -> Range:
+        return extent(self.value)
+
+
+class MadhusudhanSeager(Profile):
+    """The temperature profile of Madhusudhan & Seager (2009), in natural logarithms.
+
+    `top` is the temperature (K) at the model's top. Pressures are in bar, with p1 ≤ p3.
+    """
+
+    profile: Literal["madhusudhan-seager"] = "madhusudhan-seager"
+    top: Parameter
+    alpha1: Parameter
+    alpha2: Parameter
+    p1: Parameter
+    p2: Parameter
+    p3: Parameter
+
+    def native(self, slot: Slot) -> Any:
+        top = slot.value("top", self.top, slot.limits)
+        rest = [slot.value(k, getattr(self, k)) for k in ("alpha1", "alpha2", "p1", "p2", "p3")]
+        return core.madhusudhan_seager(top, *rest, slot.top_pressure)
+
+
+class Guillot(Profile):
+    """The temperature profile of Guillot (2010), averaged over the planet.
+
+    `equilibrium` and `internal` are temperatures (K), `infrared_opacity` is in cm²/g, and `gamma`
+    is the ratio of visible to infrared opacity.
+    """
+
+    profile: Literal["guillot"] = "guillot"
+    equilibrium: Parameter
+    infrared_opacity: Parameter
+    gamma: Parameter
+    internal: Parameter = 200.0
+
+    def native(self, slot: Slot) -> Any:
+        return core.guillot(
+            slot.value("equilibrium", self.equilibrium, slot.limits),
+            slot.value("internal", self.internal, (0, math.inf)),
+            slot.value("infrared_opacity", self.infrared_opacity),
+            slot.value("gamma", self.gamma),
+        )
+
+
+class CustomProfile(Profile):
+    """The user's own `function(pressures, **parameters)`, called serially with pressures in bar."""
+
+    profile: Literal["custom"] = "custom"
+    function: Annotated[
+        Callable[..., Any], PlainSerializer(lambda f: getattr(f, "__qualname__", "function"))
+    ]
+    parameters: dict[str, Parameter] = Field(default_factory=dict)
+
+    def native(self, slot: Slot) -> Any:
+        def call(pressures: np.ndarray, values: list[float]) -> np.ndarray:
+            named = dict(zip(self.parameters, values, strict=True))
+            try:
+                found = np.broadcast_to(self.function(pressures, **named), pressures.shape)
+            except Exception as error:
+                error.add_note(f"in the function of {slot.path}, with {named}")
+                raise
+            if np.isnan(found).any():
+                raise InputError(f"{slot.path}: the function gave NaN with {named}")
+            return found
+
+        anything = (-math.inf, math.inf)
+        return core.python_profile(
+            call, [slot.value(key, value, anything) for key, value in self.parameters.items()]
+        )
+
+
+def _as_profile(given: Any) -> float | Prior | Profile:
+    if isinstance(given, Profile):
+        return given
+    if callable(given) and not hasattr(given, "ppf"):
+        return CustomProfile(function=given)
+    if not (isinstance(given, dict) and "profile" in given):
+        return as_parameter(given)
+    kinds = {kind.model_fields["profile"].default: kind for kind in Profile.__subclasses__()}
+    name = str(given["profile"]).lower().replace("_", "-")
+    if name not in kinds:
+        raise ValueError(f"unknown profile {given['profile']!r}; choose from {', '.join(kinds)}")
+    return kinds[name].model_validate(given | {"profile": name})
+
+
+def _dump(given: float | Prior | Profile) -> Any:
+    return given.model_dump(mode="json") if isinstance(given, Profile) else dump_parameter(given)
+
+
+# The type of a schema field that is a number, a prior or a profile.
+Vertical = Annotated[float | Prior | Profile, PlainValidator(_as_profile), PlainSerializer(_dump)]
+
+
+def native_profile(given: Vertical, slot: Slot) -> Any:
+    """The core.Profile of a number, prior or profile."""
+    if slot.logarithmic and isinstance(given, MadhusudhanSeager | Guillot):
+        raise InputError(f"{slot.path}: {given.profile} is a profile of temperature; use knots")
+    if isinstance(given, Profile):
+        return given.native(slot)
+    return core.Profile(slot.parameters.value(slot.path, given, slot.limits))
+
+
+def profile_extent(given: Vertical) -> Range:
+    """Bounds on the values of a number, prior or profile."""
+    return given.extent() if isinstance(given, Profile) else extent(given)

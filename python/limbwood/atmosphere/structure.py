@@ -1,0 +1,64 @@
+"""The layers of an atmosphere, and the two sides of its terminator."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from limbwood._native import core
+from limbwood.atmosphere.clouds import Clouds
+from limbwood.atmosphere.profiles import Vertical
+from limbwood.inference.priors import Parameter
+from limbwood.schema import Schema
+
+DEFAULT_PRESSURES = (1e-6, 1e2)  # bar
+
+
+class Atmosphere(Schema):
+    """The `temperature` (K: a number, prior or profile) and the model's layers.
+
+    `pressure_range` (bar) is 1e-6 to 100 by default; a fit raises that top if it would clip strong
+    lines. The `background` fills what the gases leave: H2 with He in the ratio `helium_ratio`, or
+    any one gas. `mean_mass` (u) overrides the mean molecular mass. The "semi-analytic" `model` is
+    that of Heng & Kitzmann (2017), with opacities taken at `opacity_pressure` (bar).
+    """
+
+    temperature: Vertical | None = None
+    layers: int = Field(100, ge=1, le=core.Transit.max_layers)
+    pressure_range: tuple[PositiveFloat, PositiveFloat] | None = None
+    background: str = "H2/He"
+    helium_ratio: float = Field(0.17, ge=0)
+    mean_mass: Parameter | None = None
+    model: Literal["numerical", "semi-analytic"] = "numerical"
+    opacity_pressure: PositiveFloat = 1e-3
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        top, bottom = self.pressures
+        if not 1e-15 <= top < bottom <= 1e5:
+            raise ValueError(
+                f"pressure_range is [{top:g}, {bottom:g}]; give the top and then the bottom, in "
+                "bar, between 1e-15 and 1e5"
+            )
+        return self
+
+    @property
+    def pressures(self) -> tuple[float, float]:
+        return self.pressure_range or DEFAULT_PRESSURES
+
+    @property
+    def semi_analytic(self) -> bool:
+        return self.model == "semi-analytic"
+
+
+class Limb(Schema):
+    """One half of the terminator. What it does not set, it shares with the whole planet."""
+
+    temperature: Vertical | None = None
+    clouds: Clouds | None = None
+
+
+class Limbs(Schema):
+    """The two halves of the terminator, whose depths are averaged."""
+
+    morning: Limb = Field(default_factory=Limb)
+    evening: Limb = Field(default_factory=Limb)

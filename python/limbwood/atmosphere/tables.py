@@ -1,0 +1,99 @@
+"""Choosing a model's opacity tables, and checking that they cover it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from limbwood.atmosphere.grid import Grid
+from limbwood.errors import InputError
+from limbwood.opacity import Table, load_table
+from limbwood.opacity.species import is_pair
+
+Range = tuple[float, float]
+
+# Gases that need no table, having no lines to speak of.
+INERT = frozenset({"H2", "He", "N2", "O2", "Ar", "Ne", "Kr", "Xe", "H"})
+_DEFAULT_PAIRS = ("H2-H2", "H2-He")
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedTable:
+    """What a model remembers of a table, once C++ has its values."""
+
+    name: str
+    grid: Grid
+    correlated_k: bool
+    covered: Range  # µm, including where it is known not to absorb
+    temperatures: Range
+    pressures: Range
+    source: dict[str, Any]
+
+    @property
+    def pair(self) -> bool:
+        return is_pair(self.name)
+
+    def __str__(self) -> str:
+        where = "embedded" if self.source["first_look"] else self.source["path"] or "given"
+        return f"the table of {self.name} ({where})"
+
+
+def absorber_names(
+    gases: Sequence[str], background: Sequence[str], given: Mapping[str, Any], *, pairs: bool
+) -> list[str]:
+    """The gases and pairs that need a table. Each table in `given` must be one of them."""
+    present = [*gases, *background]
+    names = [gas for gas in present if gas not in INERT or gas in given]
+    if pairs:
+        for pair in (*filter(is_pair, given), *_DEFAULT_PAIRS):
+            swapped = "-".join(pair.split("-")[::-1])
+            if set(pair.split("-")) <= set(present) and not {pair, swapped} & set(names):
+                names.append(pair)
+    return names
+
+
+def load(
+    name: str, source: Path | Table | None, wavelengths: Range, temperatures: Range
+) -> tuple[LoadedTable, Any]:
+    """The record of a table, and the core.OpacityTable of the part that is needed."""
+    table = load_table(name, source, wavelengths, temperatures)
+    (low, high), (clear_below, clear_above) = table.full_wavelengths, table.transparent
+    pressures = table.pressures[[0, -1]] if table.pressures.size else (0.0, math.inf)
+    record = LoadedTable(
+        name=name,
+        grid=Grid(table.wavelengths, table.lower_edges, table.upper_edges),
+        correlated_k=table.correlated_k,
+        covered=(0 if clear_below else low, math.inf if clear_above else high),
+        temperatures=table.full_temperatures,
+        pressures=(float(pressures[0]), float(pressures[1])),
+        source=table.source,
+    )
+    return record, table.native()
+
+
+def shared_temperatures(tables: Sequence[LoadedTable]) -> tuple[Range, str]:
+    """The temperatures that every table has, and words that say which tables set them."""
+    varying = [table for table in tables if table.temperatures[0] < table.temperatures[1]]
+    if not varying:
+        return (1.0, 1e5), "in K"
+    coldest = max(varying, key=lambda table: table.temperatures[0])
+    hottest = min(varying, key=lambda table: table.temperatures[1])
+    if coldest.temperatures[0] > hottest.temperatures[1]:
+        raise InputError(f"{coldest} and {hottest} share no temperature; replace one of them")
+    names = " and ".join(dict.fromkeys(map(str, (coldest, hottest))))
+    limits = coldest.temperatures[0], hottest.temperatures[1]
+    return (
+        limits,
+        f"the temperatures (K) of {names}; or name tables that reach further in [opacity]",
+    )
+
+
+def known_cells(table: LoadedTable, grid: Grid) -> np.ndarray:
+    """Which of the model's cells the table has a value for, or is known to be clear in."""
+    own, at = table.grid, grid.wavelengths
+    cell = np.searchsorted(own.upper_edges, at).clip(max=len(own.wavelengths) - 1)
+    in_gap = (cell > 0) & (at < own.lower_edges[cell]) & (not table.pair)
+    return (at >= table.covered[0]) & (at <= table.covered[1]) & ~in_gap

@@ -1,0 +1,148 @@
+"""The description of a transit: the top level of a run file's model."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+
+from limbwood.atmosphere.chemistry import Chemistry, Equilibrium, LogRatio, background_names
+from limbwood.atmosphere.clouds import Clouds
+from limbwood.atmosphere.forward import Forward
+from limbwood.atmosphere.planet import Planet
+from limbwood.atmosphere.profiles import Isothermal, Profile, Range, Vertical
+from limbwood.atmosphere.star import Star
+from limbwood.atmosphere.structure import Atmosphere, Limbs
+from limbwood.atmosphere.tables import absorber_names
+from limbwood.errors import InputError
+from limbwood.observations import Spectrum
+from limbwood.opacity import Table, molar_mass
+from limbwood.schema import Schema
+
+if TYPE_CHECKING:
+    from limbwood.inference.fit_problem import FitProblem
+
+MAX_GASES = 200
+
+
+def _as_source(given: Any) -> Path | Table:
+    if not isinstance(given, str | Path | Table):
+        raise ValueError(f"give the path of a table, not {given!r}")
+    return given if isinstance(given, Table) else Path(given)
+
+
+_Source = Annotated[Path | Table, PlainValidator(_as_source), PlainSerializer(str)]
+
+
+class Transit(Schema):
+    """A planet in front of its star. Any number in it may be a prior.
+
+    `gases` are volume mixing ratios. `opacity` names tables for gases and pairs such as "H2-He";
+    the others come from the user's opacity folder or the embedded pack.
+    """
+
+    star: Star
+    planet: Planet
+    atmosphere: Atmosphere = Field(default_factory=Atmosphere)
+    gases: dict[str, Vertical] = Field(default_factory=dict, max_length=MAX_GASES)
+    chemistry: Chemistry | None = None
+    clouds: Clouds | None = None
+    limbs: Limbs | None = None
+    opacity: dict[str, _Source] = Field(default_factory=dict)
+
+    def problem(
+        self, spectra: Spectrum | Sequence[Spectrum], *, table_error: bool = True
+    ) -> "FitProblem":
+        """The fit of this model to `spectra`.
+
+        With `table_error`, the scatter that sampled cross-sections add to each bin is carried in
+        the likelihood wherever it is not small beside the data's errors.
+        """
+        from limbwood.atmosphere.fitting import fit_problem
+
+        return fit_problem(self, _listed(spectra), table_error=table_error)
+
+    def forward(self, wavelengths: Range | Sequence[Spectrum]) -> Forward:
+        """Load the tables once, for many spectra between two wavelengths (µm)."""
+        return Forward(self, wavelengths)
+
+    def spectrum(
+        self, spectra: Spectrum | Sequence[Spectrum], values: Mapping[str, float] | None = None
+    ) -> np.ndarray:
+        """The depth in each bin of `spectra`, given a value for each prior."""
+        from limbwood.atmosphere.model_top import warn_if_clipped
+
+        forward = Forward(self, _listed(spectra))
+        vector = forward.vector(values)
+        depths = forward.binned().spectrum(vector)
+        warn_if_clipped(forward, vector)
+        return depths
+
+    def at(self, path: str) -> Any:
+        """The part of the model at a path such as "limbs.morning.clouds"."""
+        return reduce(getattr, path.split("."), self)
+
+    def limb_paths(self, key: str) -> list[str]:
+        """Where each limb's "temperature" or "clouds" is given."""
+        shared = "atmosphere.temperature" if key == "temperature" else "clouds"
+        own = [f"limbs.{side}.{key}" for side in Limbs.model_fields] if self.limbs else [shared]
+        return [shared if self.at(path) is None else path for path in own]
+
+    def temperatures(self) -> list[Vertical]:
+        return [self.at(path) for path in self.limb_paths("temperature")]
+
+    def named_gases(self) -> list[str]:
+        """The gases other than the background."""
+        return list(dict.fromkeys([*self.gases, *(self.chemistry.gases if self.chemistry else ())]))
+
+    def absorbers(self) -> list[str]:
+        """The gases and collision pairs that have tables."""
+        background = background_names(self.atmosphere)
+        pairs = not self.atmosphere.semi_analytic
+        gases = [gas for gas in self.named_gases() if gas not in background]
+        return absorber_names(gases, background, self.opacity, pairs=pairs)
+
+    @model_validator(mode="after")
+    def _check_gases(self) -> Self:
+        background = background_names(self.atmosphere)
+        for gas in [*self.named_gases(), *background]:
+            molar_mass(gas)
+        for gas in set(self.named_gases()) & set(background):
+            raise ValueError(
+                f"{gas} is the background, which fills what the gases leave; remove it from them, "
+                "or choose another atmosphere.background"
+            )
+        if isinstance(self.chemistry, LogRatio) and self.gases:
+            raise ValueError("with the centred log-ratio prior, list every gas in chemistry.gases")
+        if isinstance(self.chemistry, Equilibrium):
+            for key in ("background", "helium_ratio"):
+                if getattr(self.atmosphere, key) != Atmosphere.model_fields[key].default:
+                    raise ValueError(f"equilibrium chemistry sets atmosphere.{key}; remove it")
+        for name in self.opacity:  # a table for a gas that is left out of one run may stay
+            for gas in name.split("-") if name[:1].isalpha() else [name]:
+                molar_mass(gas)
+        return self
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if any(temperature is None for temperature in self.temperatures()):
+            raise ValueError("atmosphere.temperature is missing; give a number, prior or profile")
+        for shared, key in (("atmosphere.temperature", "temperature"), ("clouds", "clouds")):
+            if self.at(shared) is not None and shared not in self.limb_paths(key):
+                raise ValueError(f"{shared} is unused, as both limbs have their own; remove it")
+        if self.planet.orbit and not self.star.mass:
+            raise ValueError("planet.orbit needs star.mass, to give the Hill radius")
+        if self.atmosphere.semi_analytic:
+            for given in [*self.temperatures(), *self.gases.values()]:
+                if isinstance(given, Profile) and not isinstance(given, Isothermal):
+                    raise ValueError("the semi-analytic model is uniform, and takes no profiles")
+        return self
+
+
+def _listed(spectra: Spectrum | Sequence[Spectrum]) -> list[Spectrum]:
+    listed = [spectra] if isinstance(spectra, Spectrum) else list(spectra)
+    if not listed or not all(isinstance(item, Spectrum) for item in listed):
+        raise InputError("give one or more spectra, such as [read_spectrum(file)]")
+    return listed

@@ -1,0 +1,52 @@
+"""Numbers in a model: their units, as in "2.37 R_earth", and their ranges."""
+
+import sys
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from limbwood.inference.priors import Normal, Parameter, Prior
+
+POSITIVE = (sys.float_info.min, float("inf"))
+
+
+def _convert(unit: str, given: Any) -> Any:
+    """Turn each quantity in a number, or in a prior's run file form, into a number of `unit`."""
+    if isinstance(given, dict):
+        return {key: _convert(unit, value) for key, value in given.items()}
+    if isinstance(given, list | tuple):
+        return [_convert(unit, value) for value in given]
+    if not isinstance(given, str) and not hasattr(given, "unit"):
+        return given
+    from astropy.units import Quantity
+
+    try:
+        return float(Quantity(given).to_value(unit))
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{given!r} cannot be turned into {unit}; give a number of {unit}, or a number and "
+            "one of R_earth, R_jup, R_sun, km, au, M_earth, M_jup, M_sun or kg in quotes"
+        ) from None
+
+
+SolarRadii = Annotated[Parameter, BeforeValidator(partial(_convert, "R_sun"))]
+JupiterRadii = Annotated[Parameter, BeforeValidator(partial(_convert, "R_jup"))]
+JupiterMasses = Annotated[Parameter, BeforeValidator(partial(_convert, "M_jup"))]
+SolarMasses = Annotated[float, BeforeValidator(partial(_convert, "M_sun"))]
+AstronomicalUnits = Annotated[float, BeforeValidator(partial(_convert, "au"))]
+
+
+def typical(parameter: Parameter) -> float:
+    """A fixed number itself, or a value from the middle of a prior."""
+    if isinstance(parameter, Normal):
+        return parameter.normal[0]
+    return sum(parameter.bounds) / 2 if isinstance(parameter, Prior) else parameter
+
+
+def extent(parameter: Parameter) -> tuple[float, float]:
+    """The least and greatest values that a number or prior gives."""
+    if isinstance(parameter, Normal):
+        (mean, sd), (low, high) = parameter.normal, parameter.bounds
+        return max(low, mean - 9 * sd), min(high, max(mean, low) + 9 * sd)
+    return parameter.bounds if isinstance(parameter, Prior) else (parameter, parameter)
