@@ -7,6 +7,7 @@ from pathlib import Path
 
 from limbwood.errors import InputError
 from limbwood.files import PathLike
+from limbwood.opacity import pack
 from limbwood.opacity.readers import open_table
 from limbwood.opacity.species import named_in
 from limbwood.opacity.stored import EVERYTHING, Stored, cut, slicer
@@ -27,8 +28,13 @@ def load_table(
         table = _cut_table(source, name, wavelengths, temperatures)
     elif source is not None:
         table = _read_file(Path(source).expanduser(), name, wavelengths, temperatures)
+    elif name in pack.names():
+        table = pack.read(name, wavelengths, temperatures)
     else:
-        raise InputError(f"there is no table for {name}")
+        raise InputError(
+            f"there is no table for {name}; the embedded ones are {', '.join(pack.names())}. "
+            "Name a file under [opacity], or use `limbwood opacity fetch`, `add` or `build`"
+        )
     defaults = {
         "origin": "memory",
         "path": None,

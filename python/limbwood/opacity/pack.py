@@ -1,0 +1,27 @@
+"""The tables that come with the package, which the C++ core reads."""
+
+import json
+from pathlib import Path
+
+from limbwood._native import core
+from limbwood.opacity.stored import transparency
+from limbwood.opacity.table import Range, Table
+
+FOLDER = Path(__file__).resolve().parents[1] / "data" / "opacity"
+SUFFIX = ".lwo"
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob(f"*{SUFFIX}"))
+
+
+def read(name: str, wavelengths: Range, temperatures: Range) -> Table:
+    fields = core.read_packed_table(FOLDER / f"{name}{SUFFIX}", wavelengths, temperatures)
+    source = json.loads(fields.pop("source"))
+    coolest, hottest = fields["full_temperatures"]
+    for start, end, low, high in source.pop("reliable", []):
+        if start < fields["wavelengths"][-1] and fields["wavelengths"][0] < end:
+            coolest, hottest = max(coolest, float(low)), min(hottest, float(high))
+    source |= {"origin": "pack", "first_look": True, "reliable_temperatures": [coolest, hottest]}
+    transparent = transparency(name, fields["full_wavelengths"], wavelengths)
+    return Table(**fields, source=source, transparent=transparent)
