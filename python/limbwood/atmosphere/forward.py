@@ -1,6 +1,7 @@
 """A transit model with its tables loaded, ready to compute spectra."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
@@ -73,7 +74,7 @@ class Forward:
     @cached_property
     def correlated_k(self) -> bool:
         """Whether the model's wavelengths are correlated-k bands rather than samples."""
-        return any(table.correlated_k for table in self._line_tables()[:1])
+        return any(table.correlated_k for table in self.line_tables()[:1])
 
     def vector(self, values: Mapping[str, float] | None) -> np.ndarray:
         """The parameter vector of named values."""
@@ -100,7 +101,7 @@ class Forward:
         """The matrix from the model's wavelengths to the bins of `spectra`, all in order."""
         from scipy.sparse import vstack
 
-        for table in self._line_tables()[1:]:  # a coarser table must resolve the bins too
+        for table in self.line_tables()[1:]:  # a coarser table must resolve the bins too
             if table.grid.resolution < 0.9 * self.grid.resolution:
                 own = merge([table.grid, self.grid])
                 with explained(f"for {table}", newline=True):
@@ -127,6 +128,18 @@ class Forward:
         """The binning of the spectra that it was made for."""
         return self.binning(self.spectra)
 
+    @property
+    def depth_errors(self) -> np.ndarray:
+        return np.concatenate([spectrum.depth_error for spectrum in self.spectra])
+
+    def file_fingerprints(self) -> list[str]:
+        """Digests of the model's files, other than opacity tables, which have their own."""
+        model = self.model
+        clouds = [model.at(path) for path in model.limb_paths("clouds")]
+        paths = [*model.star.spectra.values(), getattr(model.chemistry, "species_file", None)]
+        paths += [cloud.mie.refractive_index for cloud in clouds if cloud and cloud.mie]
+        return [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in paths if path]
+
     def binned(self, spectra: Sequence[Spectrum] = ()) -> Any:
         """The core.Model that predicts the bins of `spectra`; by default, of its own."""
         return self.native.binned(native_binning(self.binning(spectra) if spectra else self.matrix))
@@ -146,7 +159,7 @@ class Forward:
         settings.top_pressure, settings.bottom_pressure = self.top_pressure, bottom
         return core.Transit(settings, native_tables, self.wavelengths)
 
-    def _line_tables(self) -> list[tables.LoadedTable]:
+    def line_tables(self) -> list[tables.LoadedTable]:
         """The gases' tables that reach the model's wavelengths, finest first."""
         low, high = self.span
         reaching = [
@@ -163,7 +176,7 @@ class Forward:
         spans = np.array([wavelength_range([one]) for one in self.spectra] or [self.span])
         finest = max((np.max(s.wavelength / s.half_width) for s in self.spectra), default=0)
         smooth = plain_grid(self.span[0] * (1 - 1e-9), self.span[1] * (1 + 1e-9), min(finest, 1e6))
-        grid = merge([*(table.grid for table in self._line_tables()), smooth]).within(spans)
+        grid = merge([*(table.grid for table in self.line_tables()), smooth]).within(spans)
         known = {table: tables.known_cells(table, grid) for table in self.tables}
         short = [f"{t} reaches from {t.covered[0]:.5g} to {t.covered[1]:.5g} µm" for t in known]
         short = [text for text, cells in zip(short, known.values(), strict=True) if not cells.all()]

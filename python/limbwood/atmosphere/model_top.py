@@ -30,7 +30,6 @@ def clipping(forward: Forward, vector: np.ndarray, tolerance: float = TOLERANCE)
     """The clipping of the spectrum at `vector`, if it moves any bin by more than `tolerance`."""
     if forward.model.atmosphere.semi_analytic:
         return None
-    errors = np.concatenate([spectrum.depth_error for spectrum in forward.spectra])
     tops, depths = [forward.top_pressure], [forward.binned().spectrum(vector)]
     shifts = np.zeros(1)
     # Raise it until one step changes little, or the atmosphere is no longer bound.
@@ -41,7 +40,7 @@ def clipping(forward: Forward, vector: np.ndarray, tolerance: float = TOLERANCE)
             break
         tops.append(top)
         depths.append(raised[0])
-        shifts = np.max(np.abs(np.array(depths) - raised) / errors, axis=1)
+        shifts = np.max(np.abs(np.array(depths) - raised) / forward.depth_errors, axis=1)
         if shifts[-2] < tolerance / 2:
             break
     if shifts[0] <= tolerance:

@@ -3,26 +3,27 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from limbwood.atmosphere.chemistry import Chemistry, Equilibrium, LogRatio, background_names
 from limbwood.atmosphere.clouds import Clouds
+from limbwood.atmosphere.fitting import fit_problem
 from limbwood.atmosphere.forward import Forward
+from limbwood.atmosphere.model_top import warn_if_clipped
 from limbwood.atmosphere.planet import Planet
 from limbwood.atmosphere.profiles import Isothermal, Profile, Range, Vertical
 from limbwood.atmosphere.star import Star
 from limbwood.atmosphere.structure import Atmosphere, Limbs
 from limbwood.atmosphere.tables import absorber_names
 from limbwood.errors import InputError
+from limbwood.inference.fit_problem import FitProblem
 from limbwood.observations import Spectrum
 from limbwood.opacity import Table, molar_mass
 from limbwood.schema import Schema
-
-if TYPE_CHECKING:
-    from limbwood.inference.fit_problem import FitProblem
 
 MAX_GASES = 200
 
@@ -53,16 +54,15 @@ class Transit(Schema):
     opacity: dict[str, _Source] = Field(default_factory=dict)
 
     def problem(
-        self, spectra: Spectrum | Sequence[Spectrum], *, table_error: bool = True
-    ) -> "FitProblem":
+        self, spectra: Spectrum | Sequence[Spectrum], *, table_error: bool | ArrayLike = True
+    ) -> FitProblem:
         """The fit of this model to `spectra`.
 
         With `table_error`, the scatter that sampled cross-sections add to each bin is carried in
-        the likelihood wherever it is not small beside the data's errors.
+        the likelihood wherever it is not small beside the data's errors. Models that are compared
+        should share it: pass the first one's `problem.model_error` to the others.
         """
-        from limbwood.atmosphere.fitting import fit_problem
-
-        return fit_problem(self, _listed(spectra), table_error=table_error)
+        return fit_problem(Forward(self, _listed(spectra)), table_error)
 
     def forward(self, wavelengths: Range | Sequence[Spectrum]) -> Forward:
         """Load the tables once, for many spectra between two wavelengths (µm)."""
@@ -72,8 +72,6 @@ class Transit(Schema):
         self, spectra: Spectrum | Sequence[Spectrum], values: Mapping[str, float] | None = None
     ) -> np.ndarray:
         """The depth in each bin of `spectra`, given a value for each prior."""
-        from limbwood.atmosphere.model_top import warn_if_clipped
-
         forward = Forward(self, _listed(spectra))
         vector = forward.vector(values)
         depths = forward.binned().spectrum(vector)

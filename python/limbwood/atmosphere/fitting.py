@@ -1,0 +1,114 @@
+"""Setting up the fit of a Transit to spectra, and having the last word on its result."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood.atmosphere import model_top, posterior
+from limbwood.atmosphere.forward import Forward
+from limbwood.atmosphere.table_error import describe_table_error, estimate_table_error
+from limbwood.errors import InputError
+from limbwood.inference.fit_problem import FitProblem
+from limbwood.inference.problem import Refit
+from limbwood.inference.result import Result
+
+
+def fit_problem(forward: Forward, table_error: bool | ArrayLike) -> FitProblem:
+    """The problem, with its top and its table error fixed by a quick first fit."""
+    errors = np.zeros(forward.matrix.shape[0])
+    if not isinstance(table_error, bool):
+        given = np.asarray(table_error, dtype=float)
+        if given.shape != errors.shape or not (given >= 0).all():
+            raise InputError(f"table_error must be true, false or {len(errors)} errors, one a bin")
+        errors = given
+    problem = _assemble(forward, errors)
+    air = forward.model.atmosphere
+    top_is_free = air.pressure_range is None and not air.semi_analytic
+    if not (top_is_free or table_error is True):
+        return problem
+
+    vector = _quick_fit(problem)
+    if table_error is True:
+        errors = estimate_table_error(forward, vector)
+    # A stricter test than the final one, so that the run seldom has to be repeated.
+    if top_is_free and (found := model_top.clipping(forward, vector, model_top.TOLERANCE / 2)):
+        forward = forward.with_top(found.top_pressure)
+    return _assemble(forward, errors)
+
+
+def _assemble(forward: Forward, table_errors: np.ndarray) -> FitProblem:
+    inputs = {
+        "model": forward.model.model_dump(mode="json", exclude={"opacity"}, exclude_none=True),
+        "top_pressure": forward.top_pressure,
+        "tables": {table.name: table.source for table in forward.tables},
+        "files": forward.file_fingerprints(),
+        "table_error": bool(table_errors.any()),
+    }
+    return FitProblem(
+        forward.parameters.copy(),
+        forward.binned(),
+        forward.spectra,
+        model_error=table_errors,
+        inputs=inputs,
+        derived=partial(posterior.composition, forward),
+        finish=partial(_finish, forward, table_errors),
+    )
+
+
+def _quick_fit(problem: FitProblem) -> np.ndarray:
+    """A good fit, though not the best. It is the same whatever the run's seed."""
+    from scipy.optimize import differential_evolution
+
+    dimensions = problem.dimensions
+    if not dimensions:
+        return np.empty(0)
+
+    def cost(unit: np.ndarray) -> np.ndarray:
+        return -problem.evaluate(unit.T, 1)[1].clip(-1e100)
+
+    population = 24 + 3 * dimensions
+    draws = np.random.default_rng(0).uniform(1e-9, 1 - 1e-9, (40 * population, dimensions))
+    for count in (4 * population, len(draws)):
+        _, ln_l, rejections = problem.evaluate(draws[:count], 1)
+        if not rejections.all():
+            break
+    else:
+        reason = problem.rejection_reasons[np.bincount(rejections).argmax() - 1]
+        raise InputError(f"all {count:,} models drawn from the priors were rejected: {reason}")
+    found = differential_evolution(
+        cost,
+        [(1e-9, 1 - 1e-9)] * dimensions,
+        strategy="currenttobest1bin",
+        mutation=(0.4, 0.9),
+        recombination=0.9,
+        init=draws[np.argsort(-ln_l, kind="stable")[:population]],
+        maxiter=20 + 5 * dimensions,
+        tol=0,
+        atol=1,
+        polish=False,
+        updating="deferred",
+        vectorized=True,
+        seed=0,
+    )
+    return problem.evaluate(found.x[None], 1)[0][0]
+
+
+def _finish(forward: Forward, table_errors: np.ndarray, result: Result) -> Result:
+    warnings, air = [], forward.model.atmosphere
+    if found := model_top.clipping(forward, np.array(list(result.best.values()))):
+        if air.pressure_range is None and result.converged:
+            raise Refit(
+                _assemble(forward.with_top(found.top_pressure), table_errors),
+                f"the model's top clipped strong lines, so it is now {found.top_pressure:g} bar",
+            )
+        warnings.append(found.message(forward))
+    if table_errors.any():
+        warnings.append(describe_table_error(forward, table_errors))
+    draws = result.draws(posterior.DRAWS)
+    shares, beyond = posterior.beyond_tables(forward, draws)
+    return result.amended(
+        warnings=warnings + beyond,
+        diagnostics={"top_pressure": forward.top_pressure, "beyond_tables": shares},
+        curves=posterior.curves(forward, draws),
+    )

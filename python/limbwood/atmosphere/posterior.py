@@ -1,0 +1,95 @@
+"""What a transit model says of posterior samples: composition, curves, and use of its tables."""
+
+import numpy as np
+
+from limbwood._native import core
+from limbwood.atmosphere.fastchem import SOLAR_ABUNDANCES
+from limbwood.atmosphere.forward import Forward
+from limbwood.atmosphere.profiles import Profile
+from limbwood.inference.result import Curve
+from limbwood.opacity.species import elements
+
+DRAWS = 400
+_PROBED = np.geomspace(1e-5, 1, 11)  # bar: where a transit's light passes
+_TYPICAL = 1e-3  # bar
+_METALS = ("C", "N", "O", "S")
+_NOTABLE_SHARE = 0.05
+
+
+def composition(forward: Forward, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Mean molecular mass, metallicity and C/O at 1 mbar, as far as the model's gases tell them.
+
+    The metallicity counts C, N, O and S, where a gas holds them, against the Sun's.
+    """
+    found = forward.conditions(np.asarray(values), [_TYPICAL])[..., 0].mean(axis=1)
+    atoms = {
+        atom: found[:, 2:] @ np.array([elements(gas)[atom] for gas in forward.gases])
+        for atom in ("H", *_METALS)
+    }
+    metals = [atom for atom in _METALS if (atoms[atom] > 0).all()]
+    derived = {"mean_mass": found[:, 1]}
+    if metals and (atoms["H"] > 0).all():
+        solar = sum(10 ** (SOLAR_ABUNDANCES[atom] - 12) for atom in metals)
+        derived["log_metallicity"] = np.log10(sum(atoms[a] for a in metals) / atoms["H"] / solar)
+    if "C" in metals and "O" in metals:
+        derived["c_to_o"] = atoms["C"] / atoms["O"]
+    return derived
+
+
+def curves(forward: Forward, draws: np.ndarray) -> dict[str, Curve]:
+    """The spectrum, smoothed to about the data's resolution, and any temperature profiles."""
+    grid = forward.grid
+    powers = np.concatenate([one.wavelength / one.half_width / 2 for one in forward.spectra])
+    power = float(np.clip(np.median(powers), 30, 300))
+    _, chosen = np.unique(np.floor(3 * power * np.log(grid.wavelengths)), return_index=True)
+    points, ends = grid.take(chosen), np.array([grid.lower_edges[0], grid.upper_edges[-1]])
+    smoothing, _ = core.make_binning(
+        (grid.lower_edges, grid.upper_edges),
+        (points.lower_edges, points.upper_edges),
+        ((), ()),
+        (ends, ends / power),
+        (),
+    )
+    depths, rejected = forward.native.binned(smoothing).predict(draws, 1)
+    if rejected.all():
+        return {}
+    found = {"spectrum": Curve.from_draws(points.wavelengths, depths[rejected == 0])}
+
+    model, pressures = forward.model, forward.native.pressures
+    if len(pressures) > 1 and any(isinstance(given, Profile) for given in model.temperatures()):
+        kelvin = forward.conditions(draws[rejected == 0], pressures)[:, :, 0]
+        split = len(set(model.limb_paths("temperature"))) > 1
+        for limb, side in enumerate((".morning", ".evening") if split else ("",)):
+            found[f"temperature{side}"] = Curve.from_draws(pressures, kelvin[:, limb])
+    return found
+
+
+def beyond_tables(
+    forward: Forward, draws: np.ndarray
+) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """The share of draws that uses each table beyond each axis; and warnings where it matters."""
+    kelvin = forward.conditions(draws, _PROBED)[:, :, 0].reshape(len(draws), -1)
+    levels = forward.native.pressures
+    top, bottom = _PROBED[[0, -1]].clip(levels[0], levels[-1])
+    shares, warnings = {}, []
+    by_range: dict[tuple[float, float, float], list[str]] = {}
+    for table in forward.tables:
+        low, high = table.source["reliable_temperatures"]
+        share = float(((kelvin < low) | (kelvin > high)).any(axis=1).mean())
+        held = table.pressures[0] > top * 1.05 or table.pressures[1] < bottom / 1.05
+        edges = table.grid.lower_edges[0], table.grid.upper_edges[-1]
+        clear = forward.wavelengths[0] < edges[0] or forward.wavelengths[-1] > edges[1]
+        shares[table.name] = {"temperature": share, "pressure": int(held), "wavelength": int(clear)}
+        if share > _NOTABLE_SHARE:
+            by_range.setdefault((low, high, share), []).append(table.name)
+        if held:
+            warnings.append(
+                f"{table} has only {table.pressures[0]:.2g} to {table.pressures[1]:.2g} bar; the "
+                "whole posterior uses its nearest values beyond those"
+            )
+    for (low, high, share), names in by_range.items():
+        warnings.append(
+            f"{share:.0%} of the posterior has temperatures outside {low:g} to {high:g} K, where "
+            f"the opacity of {', '.join(names)} is held at its nearest known values"
+        )
+    return shares, warnings
