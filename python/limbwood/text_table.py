@@ -15,8 +15,9 @@ from limbwood.files import PathLike
 from limbwood.text_numbers import MISSING, decimal_marks, looks_numeric, parse_number
 
 _SEPARATORS = ("\t", ";", "|", ",", None)  # in order of preference; None is any white space
-_FILLER = ' \t\xa0,;|"-=+_:\x1a'  # a line of only these is blank, or a rule
+_FILLER = ' \t\xa0,;|"-=+_:`\x1a'  # a line of only these is blank, or a rule
 _COMMENT = re.compile(r'\s*"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?)')
+_TWO_NUMBERS = re.compile(r"[-+.\d][-+.,\deE]*\s+[-+.\d][-+.,\deE]*(\s|$)")
 _SAMPLE = 200  # the rows that settle a table's form
 
 
@@ -93,9 +94,11 @@ class TextTable:
 
     def _written_numbers(self, column: int) -> np.ndarray:
         values = np.empty(len(self))
-        for row, cell in enumerate(self._cells(column)):
+        cells = self._cells(column)
+        marks = decimal_marks(_sample(cells)) or self._marks
+        for row, cell in enumerate(cells):
             try:
-                values[row] = parse_number(cell, self._marks)
+                values[row] = parse_number(cell, marks)
             except ValueError as error:
                 raise InputError(f"{self._place(row, column)}: {error}") from None
         return values
@@ -201,6 +204,10 @@ def _choose_separator(lines: list[str]) -> tuple[str | None, list[list[str]]]:
     """The separator that shows most numbers in rows of one width, and those rows."""
     best: tuple = ((-1, False), None, [])
     for separator in _SEPARATORS:
+        # Text such as "Sing et al. 2024" is no reason to split a delimited table at its spaces.
+        cells_so_far = (cell for cells in best[2] for cell in cells)
+        if not separator and all(best[0]) and not any(map(_TWO_NUMBERS.match, cells_so_far)):
+            break
         rows = [split(line, separator) for line in lines]
         numbers: Counter[int] = Counter()
         for cells in rows:

@@ -182,9 +182,9 @@ class Data(Schema):
             else "bin's width is missing or not positive": ~_positive(reading.half_width),
         }
         for column in sheet.columns:  # the NASA Exoplanet Archive's flags and names
-            if column.name.lower() == f"{reading.depth_name.lower()}lim" and column.numeric:
+            if column.key == f"{reading.depth_key}lim" and column.numeric:
                 faults[f"value is only a limit ({column.name})"] = np.abs(column.values) > 0
-            if column.name.lower() in ("pl_name", "plntname", "planet"):
+            if column.key in ("plname", "plntname", "planet"):
                 planets = list(dict.fromkeys(np.array(column.text())[keep]))
                 if len(planets) > 1:
                     raise InputError(
@@ -209,7 +209,10 @@ class Data(Schema):
 
 
 def _plain(cell: str) -> str:
-    return cell.strip().lower().removesuffix(".0")
+    try:
+        return repr(float(cell))
+    except ValueError:
+        return cell.strip().lower()
 
 
 def _positive(values: np.ndarray) -> np.ndarray:

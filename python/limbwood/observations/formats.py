@@ -34,6 +34,11 @@ class Column:
     def values(self) -> np.ndarray:
         return self.numbers()
 
+    @property
+    def key(self) -> str:
+        """The name without case or separators."""
+        return re.sub(r"[\W_]", "", self.name.lower())
+
 
 @dataclass
 class Sheet:
@@ -225,7 +230,7 @@ _FORMATS: tuple[tuple[bytes, str, Callable[[Path], tuple]], ...] = (
     (rb"<VOTABLE", "VOTable", partial(_astropy_file, "votable")),
     (rb"# %ECSV", "ECSV", partial(_astropy_text, "ascii.ecsv", "# %ECSV")),
     (
-        rb"(?mi)^\| *(double|float|real|int|long|char) *\|",
+        rb"(?i)[\r\n]\| *(double|float|real|int|long|char) *\|",
         "IPAC",
         partial(_astropy_text, "ascii.ipac", r"[\\|]"),
     ),

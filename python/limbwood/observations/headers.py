@@ -50,7 +50,7 @@ def name_columns(sheet: Sheet) -> None:
 def _splits(sheet: Sheet, line: str) -> Iterator[list[str]]:
     """The ways to divide a line into a cell for each column."""
     assert sheet.text is not None
-    if len(line) > 20_000:
+    if len(line) > 20_000 or re.match(r"(?i)\W*col(umn)?\.?( +\w+|\d+):", line):
         return
     if cells := sheet.text.header(line):
         yield cells

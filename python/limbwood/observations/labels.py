@@ -130,7 +130,7 @@ def classify(name: str, unit: str = "", description: str = "") -> Label:
 def _plain(text: str) -> str:
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", text)  # TransitDepth
     text = unicodedata.normalize("NFKC", text.replace("²", "^2")).lower()
-    return re.sub(r"\\(?:mathrm|rm|text)|[${}\\]", "", text).strip()
+    return re.sub(r"\\(?:mathrm|rm|text) ?|[${}\\]", "", text).strip()
 
 
 def _words(text: str) -> list[str]:

@@ -167,7 +167,8 @@ def _slot(label: Label) -> str:
 
 def _attach_bare_errors(fields: list[Field]) -> list[Field]:
     """A column called just "error" belongs to the quantity before it."""
-    attached, subject = [], ""
+    attached = []
+    subject = next((f.label.subject for f in fields if _slot(f.label) == "depth"), "")
     for field in fields:
         label = field.label
         if label.bare and subject == "wavelength" and not label.side:
@@ -180,9 +181,15 @@ def _attach_bare_errors(fields: list[Field]) -> list[Field]:
     return attached
 
 
+def _holds_numbers(column: Column) -> bool:
+    """False for an empty column or for words. Numbers that cannot be parsed raise InputError."""
+    attempted = column.numeric or any(re.match(r"\W?\d", cell) for cell in column.text()[:5])
+    return attempted and bool(np.isfinite(column.values).any())
+
+
 def _choose(fields: list[Field], basis: str) -> Layout:
     fields = [field for field in _attach_bare_errors(fields) if field.label.subject]
-    fields = [f for f in fields if f.column.numeric and np.isfinite(f.values).any()]
+    fields = [f for f in fields if _holds_numbers(f.column)]
 
     def having(subject: str, error: bool | None = False, sided: bool = False) -> list[Field]:
         return [

@@ -26,7 +26,7 @@ class Reading:
     depth: np.ndarray
     depth_error: np.ndarray
     depth_unit: str
-    depth_name: str
+    depth_key: str
     inferred_widths: bool
     notes: list[str] = field(default_factory=list)
 
@@ -41,7 +41,7 @@ def read_sheet(
         centre, half = _bins(sheet, layout, wavelength_unit, notes)
         depth, error, unit = _depths(sheet, layout, depth_unit, notes)
     inferred = not (layout.width or layout.edges)
-    return Reading(centre, half, depth, error, unit, layout.depth.column.name, inferred, notes)
+    return Reading(centre, half, depth, error, unit, layout.depth.column.key, inferred, notes)
 
 
 def _bins(
@@ -87,8 +87,8 @@ def _extent(sheet: Sheet, layout: Layout, centre: np.ndarray, width: np.ndarray)
     """Whether the widths are half or full, and how that is known."""
     assert layout.width is not None
     spaced = width_extent(centre, width)
-    name = layout.width.column.name.lower()
-    names = " ".join(column.name.lower() for column in sheet.columns)
+    name = layout.width.column.key
+    names = " ".join(column.key for column in sheet.columns)
     extent, why = layout.width.label.extent, "as told" if layout.basis == "as told" else "as stated"
     if not extent and name == "bandwidth" and "centralwavelng" in names:
         extent, why = "full", "in the NASA Exoplanet Archive's convention"
@@ -98,7 +98,7 @@ def _extent(sheet: Sheet, layout: Layout, centre: np.ndarray, width: np.ndarray)
         return extent, why
     if spaced:
         return spaced, "as the spacing shows"
-    if name == "bin_width" and re.search("_err(or)?neg", names):
+    if name == "binwidth" and re.search("err(or)?neg", names):
         return "half", "in Eureka!'s convention"
     key = layout.width.column.name or layout.width.index + 1
     raise InputError(
@@ -149,22 +149,22 @@ def _depths(
     stated, why = label.unit, "as stated"
     if label.subject == "ratio":
         stated = units.RADIUS_RATIO if stated in ("", "fraction") else "scaled"
-    elif not stated and re.fullmatch("pl_trandep|plntransdep", layout.depth.column.name.lower()):
+    elif not stated and re.fullmatch("pltrandep|plntransdep", layout.depth.column.key):
         stated, why = "percent", "in the NASA Exoplanet Archive's convention"
     elif not stated and error_unit in DEPTH_UNITS:
         own = error_unit in units.possible_depth_units(depth, error, ratio=False)
         stated = error_unit if own else ""
-    standard = not stated and set(CSV_COLUMNS) <= set(names) and units.typical(depth) < 1
+    standard = not stated and set(CSV_COLUMNS) <= set(names)
+    stated = "fraction" if standard else stated
 
     if told:
         unit, why = told, "as told"
     elif "scaled" in (stated, error_unit):
         raise units.doubt_about_depths(sheet.path, depth, error, "has an unknown scale on depths")
-    elif standard:
-        unit = "fraction"
     elif stated:
         unit = stated
-        if not 5e-6 < units.typical(units.to_fractions(depth, error, unit)[0]) < 0.3:
+        level = units.typical(units.to_fractions(depth, error, unit)[0])
+        if level > 0.3 or (level < 5e-6 and not standard):
             raise units.doubt_about_depths(
                 sheet.path, depth, error, f"gives {unit}, an unlikely unit for its depths"
             )
