@@ -75,7 +75,10 @@ class TextTable:
 
     def _cells(self, column: int) -> list[str]:
         field = self._fields[column]
-        return [split(row, self.separator)[field] for row in self._rows]
+        return [
+            (split(row, self.separator) if '"' in row else row.split(self.separator))[field].strip()
+            for row in self._rows
+        ]
 
     def _place(self, row: int, column: int) -> str:
         name = repr(self.names[column]) if self.names else column + 1

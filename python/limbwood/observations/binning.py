@@ -138,7 +138,7 @@ def _check(
 
     outside = (coverage < 1 - core.NEGLIGIBLE_WEIGHT) & ~is_band
     if outside.any():
-        point, kept = np.argmax(outside), centre[~outside]
+        point, kept = int(np.argmax(outside)), centre[~outside]
         remedy = "Use tables that cover it"
         if len(kept):
             low, high = kept.min(), kept.max()
@@ -160,7 +160,7 @@ def _check(
             filled[parts.point[own]] = upper - lower
     narrow = (filled < _NARROWEST * spacing) & ~is_band
     if narrow.any():
-        point = np.argmax(narrow)
+        point = int(np.argmax(narrow))
         power = 1.02 * (centre / spacing)[narrow].min() / (2 if correlated_k else 10)
         if spectrum.parts:
             power = min(power, np.median(centre / width) / 2)

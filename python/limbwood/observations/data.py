@@ -1,7 +1,7 @@
 """One dataset of a run: its file, how to read it, its instrument and its noise."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -34,8 +34,6 @@ _ANY_SPELLING = BeforeValidator(lambda unit: canonical_unit(str(unit)))
 
 class Data(Schema):
     """A [[data]] table of a run file. Wavelengths in these keys are always in µm."""
-
-    PATH_KEYS: ClassVar[tuple[str, ...]] = ("file", "covariance", "throughput", "resolving_power")
 
     file: Path
     name: str | None = Field(None, min_length=1)
@@ -87,14 +85,6 @@ class Data(Schema):
         if names is not None:
             Instrument.preset(names)
         return names
-
-    def relative_to(self, folder: Path) -> Self:
-        """With its relative paths taken from `folder`."""
-        paths = {key: getattr(self, key) for key in self.PATH_KEYS}
-        moved = {
-            k: folder / path.expanduser() for k, path in paths.items() if isinstance(path, Path)
-        }
-        return self.model_copy(update=moved)
 
     def read(self) -> Spectrum:
         """The spectrum, in the file's order unless it is rebinned."""

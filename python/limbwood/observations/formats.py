@@ -94,7 +94,7 @@ def _text(path: Path) -> Sheet:
 
 
 def _column(name: str, data: Any, unit: Any = None, description: Any = None) -> Column:
-    array = np.ma.array(data).ravel()
+    array: Any = np.ma.array(data).ravel()
     if array.dtype.kind == "O":
         array = array.astype(str)
     numeric = array.dtype.kind in "fiu"

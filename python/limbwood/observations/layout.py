@@ -223,7 +223,7 @@ def _choose(fields: list[Field], basis: str) -> Layout:
     if not (centre or edges):
         raise _Unsettled("has no column of wavelengths")
 
-    choices = []
+    choices: list[tuple[Field, list[Field]]] = []
     for subject in _DEPTHS:
         if depth := only(having(subject), "depth") if subject != "value" or not choices else None:
             errors = pair(having(subject, None, True)) or having(subject, True)

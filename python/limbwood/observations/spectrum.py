@@ -189,17 +189,17 @@ class Spectrum:
             low, high = (mean - sd if key == "offset" else mean), mean + sd
         else:
             low, high = parameter.bounds if isinstance(parameter, Prior) else (parameter,) * 2
-        error = self.depth_error.max()
+        largest = self.depth_error.max()
         plausible, meaning = {
             "offset": (
                 max(-low, high) <= max(0.03, self.depth.max()),
                 "a fraction, like the depths: 100 ppm is 1e-4",
             ),
             "inflation": (
-                0 <= low <= (30 * error) ** 2 and high < 1,
+                0 <= low <= (30 * largest) ** 2 and high < 1,
                 "an added variance, in depth²: (100 ppm)² is 1e-8. These errors suit "
                 f"{{ log_uniform = [{1e-3 * self.depth_error.min() ** 2:.0e}, "
-                f"{100 * error**2:.0e}] }}",
+                f"{100 * largest**2:.0e}] }}",
             ),
             "error_scale": (low >= 0 and 0 < high <= 1000, "a positive factor on the errors"),
         }[key]
