@@ -66,7 +66,9 @@ def test_own_curves_are_read_in_their_units(file):
     np.savetxt(file.with_name("throughput.txt"), np.c_[nodes * 1e4, [0.1, 0.5, 0.2]])
     np.savetxt(file.with_name("power.csv"), np.c_[nodes * 1e3, [90, 130, 170]], delimiter=",")
     power = str(file.with_name("power.csv"))
-    spectrum = read_spectrum(file, throughput=file.with_name("throughput.txt"), resolving_power=power)
+    spectrum = read_spectrum(
+        file, throughput=file.with_name("throughput.txt"), resolving_power=power
+    )
     own = Instrument().using(
         throughput=(nodes, [0.1, 0.5, 0.2]), resolving_power=(nodes, [90, 130, 170])
     )

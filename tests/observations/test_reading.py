@@ -18,7 +18,8 @@ def planet(seed=0, depth=0.021, error=1e-4, points=30, start=1.1, power=70):
     e = error * rng.uniform(0.8, 1.2, points)
     d = np.abs(depth * (1 + 0.01 * np.sin(9 * w)) + e * rng.normal(size=points))
     r = np.sqrt(d)
-    return {"w": w, "h": h, "lo": w - h, "hi": w + h, "d": d, "e": e, "r": r, "re": e / 2 / r}
+    bounds = {"lo": w - h, "hi": w + h, "under": d - e, "over": d + e}
+    return {"w": w, "h": h, "d": d, "e": e, "r": r, "re": e / 2 / r, **bounds}
 
 
 def values(recipe, truth):
@@ -66,6 +67,14 @@ NAMED = [
     ("bin_start,bin_end,rprs2,rprs2_err", "lo hi d e"),
     ("wave,wave_low,wave_high,RpRs,RpRs_err", "w lo hi r re"),
     ("wave,wave_err_low,wave_err_high,depth_ppt,unc", "w h h 1e3*d 1e3*e"),
+    ("wave,wave_low,wave_hig,rp/rs,rp/rs_err_low,rp/rs_err_hih,u1", "w lo hi r re re h"),
+    ("# Wavelength centre (A), Bin width (A), Rp/Rs, Rp/Rs +ve, Rp/Rs -ve", "1e4*w 2e4*h r re re"),
+    ("# wl (Rp/Rs)^2 err binwidth", "w d e 2*h"),
+    ("Wavelength (µm),Transit Depth (Rp/Rs)^2,Uncertainty", "w d e"),
+    ("Wavelength (µm),Transit Depth (Rp/Rs),Uncertainty", "w r re"),
+    ("wavelength,wavelength_err,Rp/Rs,Rp/Rs_err,Rp/Rs^2,Rp/Rs^2_err", "w h r re d e"),
+    ("wavelength,depth_med,depth_lower,depth_upper", "w d under over"),
+    ("# Depths are in ppt\n# w dw d derr", "w h 1e3*d 1e3*e"),
     ("wavelength,error,depth,error", "w h d e"),
     ("wavelength,depth,error,width", "w d e 2*h"),
     ("x_wavelength,TransitDepth,TransitDepthErr,model_depth", "w d e 1.01*d"),
@@ -166,6 +175,7 @@ def test_nanometres_and_angstroms_are_not_guessed_between(tmp_path):
         ("wavelength,Fp/Fs (ppm),error", "w 1e5*d 1e5*e"),
         ("wavelength,Rp (RJ),error", "w 6*r 6*re"),
         ("wavelength,radius,radius_err", "w 9*r 9*re"),
+        ("# Column dppm: Fp/F* (ppm)\nwave,dppm,dppm_err", "w 1e5*d 1e5*e"),
         ("# secondary eclipse of a planet", "w d e"),
         ("wavelength,depth,variance", "w d e"),
         ("wavelength,depth,2 sigma error", "w d 2*e"),

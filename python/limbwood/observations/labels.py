@@ -26,7 +26,7 @@ half halfwidth hw hwhm
 full fw
 error errors err errs e uncertainty uncertainties unc uncert sigma sig std stdev sd errorbars
 low lower lo min minimum start left blue neg minus below down from
-high upper hi max maximum end stop right red pos plus above up to
+high hig hih upper hi max maximum end stop right red pos plus above up to
 bin bins band edge edges channel boundary bound
 value y data spectrum
 """
@@ -50,6 +50,8 @@ _REWRITES = (
     (r"(?<![a-z])d(?:depth)(?![a-z])", " depth error "),
     (r"(?<![a-z])xerr", " wavelength error "),
     (r"(?:1|one)[-_ ]?(?:sigma| error)", " error "),
+    (r"\+ve", " error high "),
+    (r"-ve(?![a-z])", " error low "),
     (r"(?:central|center)(?=wave)|pln(?=trans|ratror)", " "),
     (r"(error|err)[_ ]?1(?!\d)|^\+|\+$", r"\1 high "),
     (r"(error|err)[_ ]?2(?!\d)|^-|(?<=[a-z_ ])-$", r"\1 low "),
@@ -92,7 +94,7 @@ def classify(name: str, unit: str = "", description: str = "") -> Label:
     text = _plain(f"{name} {unit}")
     listed = _words(name)
     words, extra = set(listed), set(_words(unit)) | set(_words(description))
-    if OTHER_QUANTITY.search(text) or words & _NOT_DATA:
+    if OTHER_QUANTITY.search(f"{text} {_plain(description)}") or words & _NOT_DATA:
         return Label()
     error = "error" in words
     sides = words & {"low", "high"}
@@ -101,10 +103,10 @@ def classify(name: str, unit: str = "", description: str = "") -> Label:
     lengths = words & WAVELENGTH_UNITS.keys()
 
     if "depth" in words or "ratio" in words:
-        # "Depth (Rp/Rs)" is a ratio, whatever else it is called.
-        subject = "ratio" if "ratio" in words or "ratio" in _words(unit) else "depth"
-        if subject == "ratio" and "depth" in _words(unit):
-            subject = "depth"
+        # The unit or description has the last word, and "Depth (Rp/Rs)" is a ratio.
+        explained = extra & {"depth", "ratio"}
+        named = "ratio" if "ratio" in words else "depth"
+        subject = explained.pop() if len(explained) == 1 else named
     elif ("width" in words or "half" in words) and (known or "wavelength" in words):
         subject = "" if "resolution" in text else "width"
     elif "wavelength" in words or (known and (lengths - {"m"} or ("bin" in words and side))):
