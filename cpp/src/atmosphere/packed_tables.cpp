@@ -1,6 +1,9 @@
 #include "atmosphere/packed_tables.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <string>
 
 #include "atmosphere/bracket.hpp"
@@ -70,6 +73,18 @@ bool can_share(const TableGroup& a, const TableGroup& b) {
          a.log_pressures == b.log_pressures && a.temperatures == b.temperatures;
 }
 
+// The kernel reads dozens of distant streams at once, which is quicker from huge pages.
+void allocate(Blocks& values, std::size_t count) {
+  values.reserve(count);
+#if defined(MADV_HUGEPAGE)
+  constexpr std::size_t kHugePage = 2 << 20;
+  void* start = values.data();
+  std::size_t bytes = count * sizeof(Block);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  values.resize(count);
+}
+
 void copy_table(const OpacityTable& table, const std::vector<double>& wavelengths, double top,
                 std::size_t slot, TableGroup& group) {
   const std::vector<Tap> reads = taps(table, wavelengths);
@@ -115,7 +130,7 @@ std::vector<TableGroup> pack_tables(const std::vector<const OpacityTable*>& tabl
           "the opacity tables would take over 16 GB; use coarser tables, fewer wavelengths, or a "
           "narrower range of temperature");
   for (TableGroup& group : groups) {
-    group.values.resize(group.offset(0, group.temperatures.size()));
+    allocate(group.values, group.offset(0, group.temperatures.size()));
     for (std::size_t slot = 0; slot < group.tables.size(); ++slot) {
       copy_table(*tables[group.tables[slot]], wavelengths, top, slot, group);
     }

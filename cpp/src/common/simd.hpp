@@ -54,6 +54,15 @@ V min(V a, V b) {
   return a < b ? a : b;
 }
 
+// Given a constant, GCC would turn the template into a comparison and a blend.
+#if defined(__AVX512F__)
+inline Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+#elif defined(__AVX2__)
+inline Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+#elif defined(__x86_64__)
+inline Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+#endif
+
 template <class V>
 V sqrt(V v) {
   for (std::size_t i = 0; i < kWidth<V>; ++i) v[i] = std::sqrt(v[i]);
