@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
-#include <tuple>
+#include <utility>
 
 #include "atmosphere/constants.hpp"
 
@@ -117,6 +117,35 @@ void Extinction::add_tables(const TableGroup& group, const std::vector<Bracket>&
     touch_pressure(j, p.below, weight * (1 - p.fraction));
     if (p.fraction > 0) touch_pressure(j, p.above(), weight * p.fraction);
   }
+}
+
+bool Extinction::same_spectrum(const Term& term, const Extinction& other,
+                               const Term& theirs) const {
+  const auto same = [&](const Source& a, const Source& b) {
+    return a.data == b.data && a.count == b.count &&
+           std::equal(&factors_[a.first_factor], &factors_[a.first_factor] + a.count,
+                      &other.factors_[b.first_factor]);
+  };
+  const Source *mine = sources_.data(), *others = other.sources_.data();
+  return std::equal(mine + term.first_source, mine + term.end_source, others + theirs.first_source,
+                    others + theirs.end_source, same);
+}
+
+void Extinction::share_slots(const Extinction& other) {
+  for (Term& term : terms_) {
+    // Only sums of several tables are worth the search.
+    if (term.slot != kNoSlot || sources_[term.first_source].count == 1) continue;
+    const auto match = std::ranges::find_if(
+        other.terms_, [&](const Term& theirs) { return same_spectrum(term, other, theirs); });
+    if (match != other.terms_.end()) term.slot = match->slot;
+  }
+}
+
+std::size_t Extinction::take_slots(std::size_t next) {
+  for (Term& term : terms_) {
+    if (term.slot == kNoSlot) term.slot = next++;
+  }
+  return next;
 }
 
 void Extinction::integrate(const Rays& rays) {

@@ -30,6 +30,12 @@ class Extinction {
   // Integrates the terms along the rays. Weights give −τ log₂e, ready for exp2.
   void integrate(const Rays& rays);
 
+  // Terms with the same spectrum have the same slot. First share those of `other`'s terms, then
+  // give the rest slots from `next` on; that returns the next free one.
+  void share_slots(const Extinction& other);
+  std::size_t take_slots(std::size_t next);
+  std::size_t slot(std::size_t term) const { return terms_[term].slot; }
+
   std::size_t size() const { return terms_.size(); }
 
   // A panel's rays cross only the first count(panel) terms.
@@ -52,6 +58,8 @@ class Extinction {
   }
 
  private:
+  static constexpr std::size_t kNoSlot = -1;
+
   // `count` neighbouring tables at one node, and their factors.
   struct Source {
     const Block* data;
@@ -62,8 +70,10 @@ class Extinction {
     std::size_t first_source, end_source;
     std::size_t profile;  // offset into profiles_
     bool pair;
+    std::size_t slot = kNoSlot;
   };
 
+  bool same_spectrum(const Term& term, const Extinction& other, const Term& theirs) const;
   void add_tables(const TableGroup& group, const std::vector<Bracket>& level_places,
                   std::size_t first, std::size_t count, const Levels* varying);
   void add_source(const TableGroup& group, std::size_t node_offset, std::size_t first,

@@ -51,8 +51,9 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // Adds share × [depth − (planet_radius / star_radius)²] to `excess`. False if it is unbound.
-  virtual bool add_depths(const Column& column, float share, Blocks& excess, int threads) = 0;
+  // Adds the limbs' mean depth, less (planet_radius / star_radius)², to `excess`. Returns false if
+  // one is unbound.
+  virtual bool add_depths(const std::vector<Column>& limbs, Blocks& excess, int threads) = 0;
 };
 
 }  // namespace limbwood

@@ -1,239 +1,71 @@
 #include "atmosphere/numerical_kernel.hpp"
 
 #include <algorithm>
-#include <array>
-#include <limits>
-#include <numbers>
 
-#include "atmosphere/extinction.hpp"
+#include "atmosphere/sector.hpp"
 #include "limbwood/parallel.hpp"
 
 namespace limbwood {
 namespace {
 
-using simd::Floats;
-using PanelBlock = std::array<Block, kRaysPerPanel>;
-
-// The most depth that may be gained by taking 1 − e^−τ as τ in the thin top of the atmosphere.
-constexpr double kThinTolerance = 4e-8;
-
-// Below a ray of this optical depth all is taken as opaque. In a uniform atmosphere deeper rays
-// are darker still. Otherwise opacity may fall with depth, but a deeper ray crosses the same gas
-// on a path at most about seven times shorter.
-constexpr float kOpaqueIfUniform = 9, kOpaque = 50;
-
 constexpr std::size_t kBlocksPerTask = 64;
 
-// −τ log₂e for a panel's rays.
-[[gnu::always_inline]] inline PanelBlock log2_transmittance(const RayLanes* weights,
-                                                            const Block* spectra,
-                                                            std::size_t terms) {
-  PanelBlock sum{};
-  for (std::size_t i = 0; i < terms; ++i) {
-    const auto* weight = reinterpret_cast<const float*>(weights + i);
-#pragma GCC unroll 8
-    for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-      sum[r].low += weight[r] * spectra[i].low;
-      sum[r].high += weight[r] * spectra[i].high;
-    }
-  }
-  return sum;
-}
-
-Floats transmittance(Floats log2_value) {
-  return simd::exp2_in_range<true>(simd::max(log2_value, Floats{} - 40));
-}
-
-bool all_below(const Block& block, float limit) {
-  return simd::all_below(simd::max(block.low, block.high), limit);
-}
-
-// Scratch space for one thread's pass over blocks.
-struct Scratch {
-  Blocks spectra;
-  std::vector<PanelBlock> total, gas;
-};
-
+// Takes all the sectors through each block in turn, so that they share its reads of the tables.
 class NumericalKernel final : public Kernel {
  public:
   NumericalKernel(const std::vector<TableGroup>& groups, std::span<const double> log_pressures)
-      : groups_(groups), rays_(log_pressures) {
-    for (const TableGroup& group : groups) {
-      level_places_.push_back(locate_levels(group, log_pressures));
-      if (group.correlated_k()) k_gases_.push_back({&group.g_weights, {}});
-    }
-  }
+      : groups_(groups), log_pressures_(log_pressures) {}
 
-  bool add_depths(const Column& column, float share, Blocks& excess, int threads) override {
-    if (!rays_.set_column(column)) return false;
-    const auto cover = static_cast<float>(column.cloud_cover);
-    if (cover > 0) add_sector(column, true, share * cover, excess, threads);
-    if (cover < 1) add_sector(column, false, share * (1 - cover), excess, threads);
+  bool add_depths(const std::vector<Column>& limbs, Blocks& excess, int threads) override {
+    if (!prepare(limbs)) return false;
+    if (threads == 1) {
+      add_blocks(0, excess.size(), scratch_, excess);
+      return true;
+    }
+    parallel_for((excess.size() + kBlocksPerTask - 1) / kBlocksPerTask, threads, [&](auto task) {
+      Sector::Scratch scratch;
+      const std::size_t first = task * kBlocksPerTask;
+      add_blocks(first, std::min(first + kBlocksPerTask, excess.size()), scratch, excess);
+    });
     return true;
   }
 
  private:
-  struct KGas {
-    const std::vector<float>* g_weights;
-    Extinction extinction;
-  };
-
-  void add_sector(const Column& column, bool cloudy, float share, Blocks& excess, int threads) {
-    const double depth_per_area = std::pow(column.planet_radius / column.star_radius, 2);
-    prepare(column, cloudy, depth_per_area);
-    const auto scale = static_cast<float>(share * depth_per_area);
-    const auto add_blocks = [&](std::size_t first, std::size_t end, Scratch& scratch) {
-      scratch.spectra.resize(most_terms_);
-      for (std::size_t block = first; block < end; ++block) {
-        const Block area = k_gases_.empty() ? sampled_area(block, scratch.spectra.data())
-                                            : correlated_k_area(block, scratch);
-        excess[block].low += scale * area.low;
-        excess[block].high += scale * area.high;
+  bool prepare(const std::vector<Column>& limbs) {
+    in_use_ = slots_ = most_terms_ = 0;
+    for (const Column& column : limbs) {
+      for (const bool cloudy : {false, true}) {
+        const double part = cloudy ? column.cloud_cover : 1 - column.cloud_cover;
+        if (part <= 0) continue;
+        if (in_use_ == sectors_.size()) sectors_.emplace_back(groups_, log_pressures_);
+        Sector& sector = sectors_[in_use_];
+        if (!sector.prepare(column, cloudy, part / static_cast<double>(limbs.size()))) return false;
+        for (std::size_t i = 0; i < in_use_; ++i)
+          sector.sampled().share_slots(sectors_[i].sampled());
+        slots_ = sector.sampled().take_slots(slots_);
+        most_terms_ = std::max(most_terms_, sector.most_terms());
+        ++in_use_;
       }
-    };
-    if (threads == 1) return add_blocks(0, excess.size(), scratch_);
-    parallel_for((excess.size() + kBlocksPerTask - 1) / kBlocksPerTask, threads, [&](auto task) {
-      Scratch scratch;
-      const std::size_t first = task * kBlocksPerTask;
-      add_blocks(first, std::min(first + kBlocksPerTask, excess.size()), scratch);
-    });
+    }
+    return true;
   }
 
-  void prepare(const Column& column, bool cloudy, double depth_per_area) {
-    rays_.trace(cloudy ? column.cloud_pressure : std::numeric_limits<double>::infinity());
-    const std::vector<Panel>& panels = rays_.panels();
-    const std::size_t levels = panels.empty() ? 1 : panels.back().last_level + 1;
-
-    bool uniform = column.temperature.uniform();
-    for (const Levels& abundance : column.abundances) uniform = uniform && abundance.uniform();
-    sampled_.reset(column, levels);
-    for (std::size_t i = 0; cloudy && i < column.scatterers.size(); ++i) {
-      sampled_.add(column.scatterers[i]);
-      uniform = uniform && column.scatterers[i].abundance.uniform();
+  void add_blocks(std::size_t first, std::size_t end, Sector::Scratch& scratch,
+                  Blocks& excess) const {
+    scratch.spectra.resize(most_terms_);
+    scratch.shared.resize(slots_);
+    scratch.shared_block.assign(slots_, end);
+    for (std::size_t block = first; block < end; ++block) {
+      for (std::size_t i = 0; i < in_use_; ++i)
+        sectors_[i].add_depths(block, scratch, excess[block]);
     }
-    most_terms_ = 0;
-    auto k_gas = k_gases_.begin();
-    for (std::size_t i = 0; i < groups_.size(); ++i) {
-      if (!groups_[i].correlated_k()) {
-        sampled_.add(groups_[i], level_places_[i]);
-        continue;
-      }
-      Extinction& own = (k_gas++)->extinction;
-      own.reset(column, levels);
-      own.add(groups_[i], level_places_[i]);
-      own.integrate(rays_);
-      most_terms_ = std::max(most_terms_, own.size());
-    }
-    sampled_.integrate(rays_);
-    most_terms_ = std::max(most_terms_, sampled_.size());
-    opaque_ = -std::numbers::log2e_v<float> * (uniform ? kOpaqueIfUniform : kOpaque);
-
-    // Linearising overstates an area A = ∫ τ dq by at most about A² / 2 (area of a scale height).
-    thin_limits_.clear();
-    for (const Panel& panel : panels) {
-      const double area = std::min(panel.scale_area, rays_.top() - panel.bottom);
-      const double limit = std::sqrt(2 * area * kThinTolerance / depth_per_area);
-      thin_limits_.push_back(static_cast<float>(std::numbers::log2e * limit));
-    }
-  }
-
-  // The q of an opaque disc that blocks as much light as the atmosphere does.
-  Block sampled_area(std::size_t block, Block* spectra) const {
-    const std::vector<Panel>& panels = rays_.panels();
-    std::size_t ready = 0, k = 0;
-    const auto load_terms = [&] {
-      for (; ready < sampled_.count(k); ++ready) spectra[ready] = sampled_.spectrum(ready, block);
-    };
-
-    Block thin{};
-    for (; k < panels.size(); ++k) {
-      load_terms();
-      Block area{};
-      for (std::size_t i = 0; i < ready; ++i) {
-        const float weight = sampled_.weights(k)[i][Extinction::kThinLane];
-        area.low -= weight * spectra[i].low;
-        area.high -= weight * spectra[i].high;
-      }
-      if (!all_below(area, thin_limits_[k])) break;
-      thin = area;
-    }
-    const float start = k == 0 ? rays_.top() : panels[k - 1].bottom;
-    Block area = {start + std::numbers::ln2_v<float> * thin.low,
-                  start + std::numbers::ln2_v<float> * thin.high};
-
-    for (; k < panels.size(); ++k) {
-      load_terms();
-      const PanelBlock rays = log2_transmittance(sampled_.weights(k), spectra, ready);
-#pragma GCC unroll 8
-      for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        area.low -= panels[k].weights[r] * transmittance(rays[r].low);
-        area.high -= panels[k].weights[r] * transmittance(rays[r].high);
-      }
-      if (all_below(rays.back(), opaque_)) break;
-    }
-    return area;
-  }
-
-  // Adds weight × transmittance to `sum`, down to an opaque panel or `panels`. Returns how far.
-  std::size_t add_transmittance(const Extinction& extinction, std::size_t block, std::size_t g,
-                                float weight, std::size_t panels, Block* spectra,
-                                PanelBlock* sum) const {
-    std::size_t ready = 0;
-    for (std::size_t k = 0; k < panels; ++k) {
-      for (; ready < extinction.count(k); ++ready) {
-        spectra[ready] = extinction.spectrum(ready, block, g);
-      }
-      const PanelBlock rays = log2_transmittance(extinction.weights(k), spectra, ready);
-#pragma GCC unroll 8
-      for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        sum[k][r].low += weight * transmittance(rays[r].low);
-        sum[k][r].high += weight * transmittance(rays[r].high);
-      }
-      if (all_below(rays.back(), opaque_)) return k + 1;
-    }
-    return panels;
-  }
-
-  // As sampled_area, with random overlap: each ray's transmittance is a product over the gases.
-  Block correlated_k_area(std::size_t block, Scratch& scratch) const {
-    auto& [spectra, total, gas] = scratch;
-    std::size_t open = rays_.panels().size();
-    total.assign(open, PanelBlock{});
-    open = add_transmittance(sampled_, block, 0, 1, open, spectra.data(), total.data());
-    for (const KGas& k_gas : k_gases_) {
-      gas.assign(open, PanelBlock{});
-      std::size_t deepest = 0;
-      for (std::size_t g = 0; g < k_gas.g_weights->size(); ++g) {
-        deepest =
-            std::max(deepest, add_transmittance(k_gas.extinction, block, g, (*k_gas.g_weights)[g],
-                                                open, spectra.data(), gas.data()));
-      }
-      open = deepest;
-      for (std::size_t k = 0; k < open; ++k) {
-        for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-          total[k][r] = {total[k][r].low * gas[k][r].low, total[k][r].high * gas[k][r].high};
-        }
-      }
-    }
-    Block area = {Floats{} + rays_.top(), Floats{} + rays_.top()};
-    for (std::size_t k = 0; k < open; ++k) {
-      for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        area.low -= rays_.panels()[k].weights[r] * total[k][r].low;
-        area.high -= rays_.panels()[k].weights[r] * total[k][r].high;
-      }
-    }
-    return area;
   }
 
   const std::vector<TableGroup>& groups_;
-  std::vector<std::vector<Bracket>> level_places_;
-  Rays rays_;
-  Extinction sampled_;
-  std::vector<KGas> k_gases_;
-  std::vector<float> thin_limits_;
-  float opaque_ = 0;
-  std::size_t most_terms_ = 0;
-  Scratch scratch_;
+  std::span<const double> log_pressures_;
+  std::vector<Sector> sectors_;
+  std::size_t in_use_ = 0, slots_ = 0, most_terms_ = 0;
+  Sector::Scratch scratch_;
 };
 
 }  // namespace

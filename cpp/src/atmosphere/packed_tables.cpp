@@ -80,7 +80,8 @@ void allocate(Blocks& values, std::size_t count) {
   constexpr std::size_t kHugePage = 2 << 20;
   void* start = values.data();
   std::size_t bytes = count * sizeof(Block);
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes, MADV_HUGEPAGE);
 #endif
   values.resize(count);
 }

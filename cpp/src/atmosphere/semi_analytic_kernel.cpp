@@ -41,7 +41,14 @@ class SemiAnalyticKernel final : public Kernel {
   SemiAnalyticKernel(const std::vector<TableGroup>& groups, double log_pressure)
       : groups_(groups), log_pressure_(log_pressure) {}
 
-  bool add_depths(const Column& column, float share, Blocks& excess, int /*threads*/) override {
+  bool add_depths(const std::vector<Column>& limbs, Blocks& excess, int /*threads*/) override {
+    for (const Column& column : limbs)
+      add_limb(column, 1 / static_cast<double>(limbs.size()), excess);
+    return true;
+  }
+
+ private:
+  void add_limb(const Column& column, double share, Blocks& excess) {
     const double radius = column.planet_radius, gravity = column.gm / (radius * radius);
     const double mass = column.mean_mass[0] * kAtomicMass;
     const double height = kBoltzmann * column.temperature[0] / (mass * gravity);
@@ -67,10 +74,8 @@ class SemiAnalyticKernel final : public Kernel {
       add_scaled(scatterer.cross_section.data(), 1, tau_per_cm2 * scatterer.abundance[0], tau_);
     }
     add_sector(column.cloud_cover);
-    return true;
   }
 
- private:
   void add_gases(const TableGroup& group, const Column& column, double tau_per_cm2) {
     const Bracket p = bracket(group.log_pressures, log_pressure_);
     const Bracket t = bracket(group.temperatures, column.temperature[0]);

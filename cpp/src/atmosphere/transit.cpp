@@ -99,14 +99,14 @@ bool Transit::conditions(const double* parameters, const std::vector<std::size_t
   const auto write = [&](const Levels& quantity) {
     for (const std::size_t level : levels) *out++ = quantity[level];
   };
-  for (const Limb& limb : settings().limbs) {
+  for (std::size_t limb = 0; limb < space.limbs.size(); ++limb) {
     if (engine_->set_conditions(limb, parameters, space) != kAccepted) {
       const std::size_t quantities = settings().limbs.size() * (2 + settings().gases.size());
       std::fill_n(conditions_out, quantities * levels.size(), NAN);
       return false;
     }
-    write(space.column.temperature);
-    write(space.column.mean_mass);
+    write(space.limbs[limb].temperature);
+    write(space.limbs[limb].mean_mass);
     for (const Levels& ratio : space.ratios) write(ratio);
   }
   return true;

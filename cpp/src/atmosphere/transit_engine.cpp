@@ -124,6 +124,7 @@ Transit::Engine::Lease::Lease(const Engine& engine) : engine_(engine) {
     }
   }
   workspace_ = std::make_unique<Workspace>();
+  workspace_->limbs.resize(engine.settings.limbs.size());
   workspace_->kernel = engine.settings.semi_analytic_pressure
                            ? semi_analytic_kernel(engine.groups_, engine.log_pressures[0])
                            : numerical_kernel(engine.groups_, engine.log_pressures);
@@ -144,10 +145,10 @@ void Transit::Engine::fill(const Shape& shape, const double* parameters, Blocks&
   shape.fill({parameters, wavelengths_, log_wavelengths_}, floats(out));
 }
 
-Rejection Transit::Engine::set_conditions(const Limb& limb, const double* parameters,
+Rejection Transit::Engine::set_conditions(std::size_t limb, const double* parameters,
                                           Workspace& space) const {
   const TransitSettings& s = settings;
-  Column& column = space.column;
+  Column& column = space.limbs[limb];
   column.star_radius = s.star_radius(parameters) * kSolarRadius;
   column.planet_radius = s.planet_radius(parameters) * kJupiterRadius;
   column.gm = s.gravity ? (*s.gravity)(parameters)*column.planet_radius * column.planet_radius
@@ -164,7 +165,7 @@ Rejection Transit::Engine::set_conditions(const Limb& limb, const double* parame
   }
 
   const ProfileInputs in = profile_inputs(parameters, column);
-  if (!limb.temperature.fill(in, column.temperature) ||
+  if (!s.limbs[limb].temperature.fill(in, column.temperature) ||
       !std::ranges::all_of(column.temperature.values, positive)) {
     return kNoProfile;
   }
@@ -231,19 +232,18 @@ Rejection Transit::Engine::add_stellar_regions(const double* parameters, Workspa
 }
 
 Rejection Transit::Engine::evaluate(const double* parameters, Workspace& space, int threads) const {
-  Column& column = space.column;
-  column.abundances.resize(absorbers_.size());
-  space.excess.assign(block_count(wavelength_count), Block{});
-  const float share = 1.F / static_cast<float>(settings.limbs.size());
-  for (const Limb& limb : settings.limbs) {
+  for (std::size_t limb = 0; limb < space.limbs.size(); ++limb) {
+    Column& column = space.limbs[limb];
     if (const Rejection why = set_conditions(limb, parameters, space)) return why;
-    if (const Rejection why = set_clouds(limb, parameters, column)) return why;
+    if (const Rejection why = set_clouds(settings.limbs[limb], parameters, column)) return why;
+    column.abundances.resize(absorbers_.size());
     for (std::size_t i = 0; i < absorbers_.size(); ++i) {
       absorbers_[i].fill(space.ratios, column.abundances[i]);
     }
-    if (!space.kernel->add_depths(column, share, space.excess, threads)) return kUnbound;
   }
-  space.base = std::pow(column.planet_radius / column.star_radius, 2);
+  space.excess.assign(block_count(wavelength_count), Block{});
+  if (!space.kernel->add_depths(space.limbs, space.excess, threads)) return kUnbound;
+  space.base = std::pow(space.limbs[0].planet_radius / space.limbs[0].star_radius, 2);
   if (settings.stellar_regions.empty()) return kAccepted;
   return add_stellar_regions(parameters, space);
 }

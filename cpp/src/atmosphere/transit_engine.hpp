@@ -28,7 +28,7 @@ class Transit::Engine {
   // Everything that one evaluation writes.
   struct Workspace {
     std::unique_ptr<Kernel> kernel;
-    Column column;
+    std::vector<Column> limbs;
     std::vector<Levels> ratios;
     Blocks photosphere, region, brightness;
 
@@ -55,8 +55,8 @@ class Transit::Engine {
 
   Rejection evaluate(const double* parameters, Workspace& space, int threads) const;
 
-  // Sets the column's sizes, temperature and mean mass, and the mixing ratios.
-  Rejection set_conditions(const Limb& limb, const double* parameters, Workspace& space) const;
+  // Sets one limb's sizes, temperature and mean mass, and the mixing ratios.
+  Rejection set_conditions(std::size_t limb, const double* parameters, Workspace& space) const;
 
   const TransitSettings settings;
   const std::size_t wavelength_count;
