@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "limbwood/workers.hpp"
+
 namespace limbwood::bindings {
 
 namespace py = pybind11;
@@ -27,6 +29,15 @@ py::array_t<T> to_array(std::vector<T> values, std::vector<std::size_t> shape = 
   auto* owned = new std::vector<T>(std::move(values));
   const py::capsule owner(owned, [](void* p) { delete static_cast<std::vector<T>*>(p); });
   return py::array_t<T>(shape, owned->data(), owner);
+}
+
+// Raises a pending KeyboardInterrupt, then calls `callback` unless it is None.
+inline Poll python_poll(py::handle callback = {}) {
+  return [callback] {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (callback && !callback.is_none()) callback();
+  };
 }
 
 }  // namespace limbwood::bindings

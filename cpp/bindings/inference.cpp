@@ -43,15 +43,6 @@ std::size_t count_rows(const InArray<double>& array, std::size_t columns) {
   return array.shape(0);
 }
 
-// Raises a pending KeyboardInterrupt, then calls `callback` unless it is None.
-Poll python_poll(py::handle callback = {}) {
-  return [callback] {
-    const py::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (callback && !callback.is_none()) callback();
-  };
-}
-
 Prior custom_prior(std::size_t size, py::function function) {
   const auto transform = [size, held = shared(std::move(function))](
                              const double* unit, std::size_t rows, std::size_t stride,

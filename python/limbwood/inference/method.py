@@ -22,6 +22,10 @@ METHODS = {
 }
 
 
+class ForeignCheckpoint(InputError):
+    """The checkpoint is damaged or belongs to another run. Deleting it lets the run start."""
+
+
 @dataclass(frozen=True)
 class Progress:
     fraction: float | None  # a rough share of the run that is done, if the method can tell
@@ -49,10 +53,12 @@ class Method(Schema):
 
 
 def as_method(given: Method | Mapping[str, Any] | str | None) -> Method:
-    """A method from itself, its name, or the run file's table. With no name it is `auto`."""
+    """A method from itself, its name, or the run file's table. None is `auto`."""
     if isinstance(given, Method):
         return given
     options = dict(given) if isinstance(given, Mapping) else {"name": given or "auto"}
+    if options and "name" not in options:
+        raise InputError('options belong to a method; add its name, as in name = "nested"')
     name = options.setdefault("name", "auto")
     if not isinstance(name, str) or name not in METHODS:
         raise InputError(f"unknown method {name!r}; the methods are {', '.join(METHODS)}")

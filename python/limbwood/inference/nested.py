@@ -10,7 +10,7 @@ from pydantic import Field
 from limbwood._native import core
 from limbwood.errors import InputError
 from limbwood.inference.assemble import make_result
-from limbwood.inference.method import Method, Progress, Settings
+from limbwood.inference.method import ForeignCheckpoint, Method, Progress, Settings
 from limbwood.inference.problem import Problem
 from limbwood.inference.records import differences, plain
 from limbwood.inference.result import Result
@@ -105,10 +105,13 @@ class Nested(Method):
 
 
 def _restore(sampler: Any, path: Path, inputs: str) -> None:
-    saved = core.Nested.saved_inputs(path)
-    if changes := list(differences(json.loads(saved or "{}"), json.loads(inputs))):
-        raise InputError(
-            f"{path} is the checkpoint of another run: {'; '.join(changes[:5])}. "
-            "Undo the change, or delete the file to start again"
-        )
-    sampler.restore(path, saved)
+    try:
+        saved = core.Nested.saved_inputs(path)
+        if changes := list(differences(json.loads(saved or "{}"), json.loads(inputs))):
+            raise InputError(
+                f"{path} is the checkpoint of another run: {'; '.join(changes[:5])}. "
+                "Undo the change, or delete the file to start again"
+            )
+        sampler.restore(path, saved)
+    except InputError as error:
+        raise ForeignCheckpoint(*error.args) from None

@@ -13,6 +13,7 @@ from limbwood.inference.parameters import Parameters, as_parameters
 from limbwood.inference.priors import dump_parameter
 
 if TYPE_CHECKING:
+    from limbwood.inference.method import Method
     from limbwood.inference.result import Result
 
 Derived = Callable[[Any], Mapping[str, Any]]
@@ -57,6 +58,8 @@ class Problem:
         Whatever else defines the problem, in a form that JSON holds. The result stores it, and a
         checkpoint made with other inputs is refused.
     """
+
+    default_method: "Method | None" = None  # for `retrieve`, if it is given none
 
     def __init__(
         self,

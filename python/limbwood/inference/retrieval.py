@@ -31,7 +31,8 @@ def retrieve(
     Parameters
     ----------
     method
-        Its options, such as `Nested(live_points=2000)`, or just its name. The default is `auto`.
+        Its options, such as `Nested(live_points=2000)`, or just its name. The default is the run
+        file's, or else `auto`.
     seed
         One seed gives one result, on any number of threads.
     threads
@@ -46,7 +47,7 @@ def retrieve(
     for name, value, most in (("seed", seed, 2**64 - 1), ("threads", threads, _MOST_THREADS)):
         if not (isinstance(value, Integral) and 0 <= value <= most):
             raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}")
-    chosen = as_method(method)
+    chosen = as_method(problem.default_method if method is None else method)
     path = None if checkpoint is None else Path(checkpoint)
     settings = Settings(int(seed), int(threads), path, progress or Settings.progress)
 
