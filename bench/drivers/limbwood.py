@@ -1,0 +1,49 @@
+"""Limbwood, called from Python one spectrum at a time, as the peers are."""
+
+import numpy as np
+
+import limbwood as lw
+import workloads as w
+
+
+def _tables(work):
+    shared = {"wavelengths": 1e4 / work.wavenumbers[::-1], "temperatures": work.temperatures}
+    g_weights = {"g_weights": w.G_WEIGHTS} if work.correlated_k else {}
+    tables = {
+        gas: lw.Table(
+            name=gas,
+            pressures=work.pressures / 1e5,
+            values=table[:, :, ::-1],
+            **shared,
+            **g_weights,
+        )
+        for gas, table in work.gases.items()
+    }
+    for pair, table in work.pairs.items():
+        tables[pair] = lw.Table(name=pair, values=table[:, ::-1] * w.LOSCHMIDT**2, **shared)
+    return tables
+
+
+def build(work, folder):
+    bars = (w.P_TOP / 1e5, w.P_BOTTOM / 1e5)
+    kelvin = lw.Uniform(*work.temperatures[[0, -1]])
+    profile = kelvin if work.isothermal else lw.Knots(pressures=bars, values=(kelvin, kelvin))
+    model = lw.Transit(
+        star=lw.Star(radius=work.star_radius / w.R_SUN),
+        planet=lw.Planet(
+            radius=lw.Uniform(1, 2), mass=work.gm / w.GM_JUPITER, reference_pressure=bars[1]
+        ),
+        atmosphere=lw.Atmosphere(temperature=profile, layers=work.layers, pressure_range=bars),
+        gases=dict.fromkeys(work.gases, lw.LogUniform(1e-12, 0.1)),
+        clouds=lw.Clouds(top_pressure=w.P_CLOUD / 1e5) if work.cloud else None,
+        opacity=_tables(work),
+    )
+    compiled = model.forward(tuple(1e4 / work.wavenumbers[[-1, 0]]))
+    spectrum = compiled.native.spectrum
+
+    # The parameters are the radius, the temperatures and the gases, each a multiple of the state.
+    ends = work.profile(np.array([w.P_TOP, w.P_BOTTOM]), 1.0)[: 1 if work.isothermal else 2]
+    expand = np.array(
+        [(0, 0, 1 / w.R_JUPITER), *((end, 0, 0) for end in ends), *[(0, 1, 0)] * len(work.gases)]
+    )
+    return lambda state: spectrum(expand.dot(state), 1)[::-1]

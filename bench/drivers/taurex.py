@@ -1,0 +1,93 @@
+"""TauREx 3 with numba. It keeps tables in global caches, so only the newest model is valid."""
+
+import pickle
+
+import numpy as np
+from taurex import constants, contributions
+from taurex.cache import CIACache, GlobalCache, OpacityCache
+from taurex.cache.ktablecache import KTableCache
+from taurex.chemistry import ConstantGas, TaurexChemistry
+from taurex.log import disableLogging
+from taurex.model import TransmissionModel
+from taurex.planet import Planet
+from taurex.stellar import BlackbodyStar
+from taurex.temperature import Isothermal, NPoint
+
+import workloads as w
+
+
+class _Absorption(contributions.AbsorptionContribution):
+    """TauREx 3.4.0 offers this term a buffer that lacks the g axis, so k-tables must decline it."""
+
+    def prepare(self, model, wngrid, **buffer):
+        k_tables = GlobalCache()["opacity_method"] == "ktables"
+        super().prepare(model, wngrid, **({} if k_tables else buffer))
+
+
+def _load_tables(work, folder):
+    for gas, values in work.gases.items():
+        if work.correlated_k:
+            table = {
+                "name": gas,
+                "t": work.temperatures,
+                "p": work.pressures / 1e5,
+                "bin_centers": work.wavenumbers,
+                "ngauss": w.G_POINTS.size,
+                "weights": w.G_WEIGHTS,
+                "kcoeff": values,
+            }
+            (folder / f"{gas}.pickle").write_bytes(pickle.dumps(table))
+        else:
+            work.write_hdf5(gas, folder / f"{gas}.h5")  # with no DOI, which it would look up
+    for pair, values in work.pairs.items():
+        table = {"wno": work.wavenumbers, "t": work.temperatures, "xsecarr": values * 1e-10}
+        (folder / f"{pair}.db").write_bytes(pickle.dumps(table))
+
+    GlobalCache()["opacity_method"] = "ktables" if work.correlated_k else "xsec"
+    if work.correlated_k:
+        KTableCache().set_ktable_path(str(folder))
+        KTableCache().clear_cache()
+    else:
+        OpacityCache().set_opacity_path(str(folder))
+        OpacityCache().clear_cache()
+    CIACache().cia_dict.clear()
+    CIACache().set_cia_path(str(folder))
+
+
+def build(work, folder):
+    disableLogging()
+    _load_tables(work, folder)
+    terms = [
+        _Absorption(),
+        contributions.CIAContribution(cia_pairs=list(work.pairs)),
+        contributions.RayleighContribution(),
+    ]
+    if work.cloud:
+        terms.append(contributions.SimpleCloudsContribution(w.P_CLOUD))
+    chemistry = TaurexChemistry(fill_gases=["H2", "He"], ratio=w.HELIUM_RATIO)
+    for gas in work.gases:
+        chemistry.addGas(ConstantGas(gas))
+    model = TransmissionModel(
+        planet=Planet(work.gm / constants.G / constants.MJUP),
+        star=BlackbodyStar(6070.0, work.star_radius / constants.RSOL),
+        temperature_profile=Isothermal() if work.isothermal else NPoint(),
+        chemistry=chemistry,
+        nlayers=work.layers,
+        atm_min_pressure=w.P_TOP,
+        atm_max_pressure=w.P_BOTTOM,
+        contributions=terms,
+    )
+    model.build()
+    ends = np.array([w.P_TOP, w.P_BOTTOM])
+
+    def forward(state):
+        if work.isothermal:
+            model["T"] = state.temperature
+        else:
+            model["T_top"], model["T_surface"] = work.profile(ends, state.temperature)
+        model["planet_radius"] = state.radius / constants.RJUP
+        for gas in work.gases:
+            model[gas] = state.mixing_ratio
+        return model.model()[1]
+
+    return forward

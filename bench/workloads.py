@@ -1,0 +1,122 @@
+"""The forward-model jobs that every code is timed on, in SI units and with synthetic tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+
+GM_JUPITER, R_JUPITER, R_SUN = 1.2668653e17, 7.1492e7, 6.957e8
+LOSCHMIDT = 2.6867801e19  # molecules per cm³ in one amagat
+P_TOP, P_BOTTOM, P_CLOUD = 0.1, 1e7, 1e4
+HELIUM_RATIO = 0.17
+
+MOLAR_MASS = {
+    "H2O": 18.015, "CO": 28.010, "CO2": 44.009, "CH4": 16.043,
+    "NH3": 17.031, "HCN": 27.025, "H2S": 34.081, "C2H2": 26.038,
+    "H2": 2.016, "He": 4.0026,
+}  # fmt: skip
+PAIRS = ("H2-H2", "H2-He")
+
+_nodes, _weights = np.polynomial.legendre.leggauss(16)
+G_POINTS, G_WEIGHTS = (_nodes + 1) / 2, _weights / 2
+
+
+class State(NamedTuple):
+    """What changes from call to call. Every absorber has the same mixing ratio."""
+
+    temperature: float = 1250.0
+    mixing_ratio: float = 1e-4
+    radius: float = 1.30 * R_JUPITER  # at P_BOTTOM
+
+    def composition(self, absorbers) -> dict[str, float]:
+        ratios = dict.fromkeys(absorbers, self.mixing_ratio)
+        hydrogen = (1 - sum(ratios.values())) / (1 + HELIUM_RATIO)
+        return {**ratios, "H2": hydrogen, "He": hydrogen * HELIUM_RATIO}
+
+
+Forward = Callable[[State], np.ndarray]
+"""Gives the transit depth at each of the workload's wavenumbers, in their order."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    wavenumbers: np.ndarray  # 1/cm, rising
+    pressures: np.ndarray  # the tables' nodes
+    temperatures: np.ndarray
+    gases: dict[str, np.ndarray]  # cm², [pressure, temperature, wavenumber(, g)]
+    pairs: dict[str, np.ndarray]  # cm⁵, [temperature, wavenumber]
+    cloud: bool = False
+    isothermal: bool = True
+    layers: int = 100
+    gm: float = 0.73 * GM_JUPITER
+    star_radius: float = 1.19 * R_SUN
+
+    @property
+    def correlated_k(self) -> bool:
+        return next(iter(self.gases.values())).ndim == 4
+
+    @property
+    def edges(self) -> np.ndarray:
+        between = np.sqrt(self.wavenumbers[1:] * self.wavenumbers[:-1])
+        ends = self.wavenumbers[[0, -1]] ** 2 / between[[0, -1]]
+        return np.concatenate([ends[:1], between, ends[1:]])
+
+    def profile(self, pressures: np.ndarray, temperature: float) -> np.ndarray:
+        """Isothermal, or linear in log P: 850 K to 1,850 K when `temperature` is 1,250 K."""
+        if self.isothermal:
+            return np.full(len(pressures), temperature)
+        depth = np.log(pressures / P_TOP) / np.log(P_BOTTOM / P_TOP)
+        return temperature * (0.68 + 0.8 * depth)
+
+    def write_hdf5(self, gas: str, path: Path) -> None:
+        """Write one gas in ExoMolOP's layout."""
+        with h5py.File(path, "w") as file:
+            file["mol_name"] = np.array([gas], dtype="S")
+            file["mol_mass"] = [MOLAR_MASS[gas]]
+            file["t"], file["p"] = self.temperatures, self.pressures / 1e5
+            file["p"].attrs["units"] = "bar"
+            key = "kcoeff" if self.correlated_k else "xsecarr"
+            file[key] = self.gases[gas]
+            file[key].attrs["units"] = "cm^2/molecule"
+            file["bin_edges"] = self.edges if self.correlated_k else self.wavenumbers
+            file["bin_edges"].attrs["units"] = "cm^-1"
+            if self.correlated_k:
+                file["bin_centers"] = self.wavenumbers
+                file["samples"], file["weights"] = G_POINTS, G_WEIGHTS
+                file["ngauss"] = G_POINTS.size
+
+
+def mean_molar_mass(composition):
+    return sum(MOLAR_MASS[gas] * ratio for gas, ratio in composition.items())
+
+
+def synthetic(
+    gases: int, size: int, microns=(0.6, 5.3), correlated_k=False, nodes_per_decade=1, **options
+) -> Workload:
+    """A hot Jupiter whose gases have bands with line-like scatter."""
+    wavenumbers = np.geomspace(1e4 / microns[1], 1e4 / microns[0], size)
+    pressures = np.logspace(-2, 8, 10 * nodes_per_decade + 1)
+    temperatures = np.linspace(300.0, 2900.0, 14)
+    strength = np.outer((pressures / 1e5) ** 0.05, (temperatures / 1000) ** 1.5)
+    tables = {}
+    for index, gas in enumerate(list(MOLAR_MASS)[:gases]):
+        bands = -22.5 - wavenumbers / 5000 + 1.5 * np.sin(wavenumbers / (280 + 37 * index) + index)
+        if correlated_k:
+            log_sigma = bands[:, None] + 3 * (G_POINTS - 0.5)
+        else:
+            log_sigma = bands + np.random.default_rng(index).normal(0, 0.7, size)
+        tables[gas] = np.multiply.outer(strength, 10**log_sigma)
+    continuum = 10 ** (-44.0 - wavenumbers / 4000 + 0.7 * np.cos(wavenumbers / 660))
+    pairs = dict.fromkeys(PAIRS, np.outer(temperatures / 1000, continuum))
+    return Workload(wavenumbers, pressures, temperatures, tables, pairs, **options)
+
+
+WORKLOADS = {
+    "S": lambda: synthetic(1, 1024, (1.1, 1.7)),
+    "L": lambda: synthetic(8, 22016, cloud=True),
+    "N": lambda: synthetic(8, 22016, cloud=True, isothermal=False),
+    "K": lambda: synthetic(5, 2200, correlated_k=True),
+}
