@@ -22,6 +22,7 @@ _SETTINGS: dict[str, Any] = {
     "axes.linewidth": 0.6,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.titlesize": "medium",
+    "figure.dpi": 200,
     "font.family": "STIXGeneral",
     "font.size": 10,
     "legend.fontsize": 9,
@@ -29,7 +30,6 @@ _SETTINGS: dict[str, Any] = {
     "lines.linewidth": 1.0,
     "mathtext.fontset": "stix",
     "pdf.fonttype": 42,
-    "savefig.dpi": 200,
     "xtick.direction": "in",
     "xtick.top": True,
     "ytick.direction": "in",
@@ -46,7 +46,7 @@ def paper_style() -> Iterator[None]:
 
 def new_figure(width: float = PAGE_WIDTH, height: float = 4.0) -> Figure:
     """An empty figure, sized in inches, that lays itself out."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(width, height), dpi=200, layout="constrained")
 
 
 def plain(text: str) -> str:

@@ -1,0 +1,107 @@
+"""How figures name each parameter, and in what unit they show it."""
+
+import re
+from typing import NamedTuple
+
+from limbwood.inference.result import Result
+from limbwood.report.style import plain
+
+
+class Label(NamedTuple):
+    """Matplotlib text for a value that is shown multiplied by `scale`."""
+
+    symbol: str
+    unit: str = ""
+    scale: float = 1.0
+
+    def axis(self) -> str:
+        """With the unit, which goes on a second line if the two would not fit in an inch."""
+        visible = re.sub(r"\\mathrm|\\[a-z]+(?=[a-z])|[$_^{}]", "", self.symbol + self.unit)
+        separator = " " if len(visible) <= 15 else "\n"
+        return f"{self.symbol}{separator}[{self.unit}]" if self.unit else self.symbol
+
+
+def _symbol(letter: str, subscript: str, unit: str = "") -> Label:
+    return Label(rf"${letter}_\mathrm{{{subscript}}}$", unit)
+
+
+_OPACITY = "cm$^2$ g$^{-1}$"
+
+# By the end of a parameter's path; the first that matches is used.
+_LABELS = {
+    "star.radius": Label(r"$R_\star$", r"$R_\odot$"),
+    "star.temperature": Label(r"$T_\star$", "K"),
+    "spots.fraction": _symbol("f", "spot"),
+    "spots.temperature": _symbol("T", "spot", "K"),
+    "faculae.fraction": _symbol("f", "fac"),
+    "faculae.temperature": _symbol("T", "fac", "K"),
+    "planet.radius": _symbol("R", "p", r"$R_\mathrm{J}$"),
+    "planet.mass": _symbol("M", "p", r"$M_\mathrm{J}$"),
+    "planet.gravity": Label("$g$", "m s$^{-2}$"),
+    "reference_pressure": _symbol("P", "ref", "bar"),
+    "temperature": Label("$T$", "K"),
+    "temperature.value": Label("$T$", "K"),
+    "temperature.top": _symbol("T", "top", "K"),
+    "temperature.equilibrium": _symbol("T", "eq", "K"),
+    "temperature.internal": _symbol("T", "int", "K"),
+    "temperature.infrared_opacity": _symbol(r"\kappa", "IR", _OPACITY),
+    "temperature.gamma": Label(r"$\gamma$"),
+    **{f"temperature.alpha{i}": _symbol(r"\alpha", str(i)) for i in (1, 2)},
+    **{f"temperature.p{i}": _symbol("P", str(i), "bar") for i in (1, 2, 3)},
+    "mean_mass": Label(r"$\mu$", "u"),
+    "metallicity": Label(r"$Z/Z_\odot$"),
+    "log_metallicity": Label(r"log $Z/Z_\odot$"),
+    "c_to_o": Label("C/O"),
+    "quench_pressure": _symbol("P", "quench", "bar"),
+    "clouds.top_pressure": _symbol("P", "cloud", "bar"),
+    "clouds.opacity": _symbol(r"\kappa", "cloud", _OPACITY),
+    "clouds.cover": _symbol(r"\phi", "cloud"),
+    "haze.factor": _symbol("a", "haze"),
+    "haze.slope": _symbol(r"\gamma", "haze"),
+    "feature.opacity": _symbol(r"\kappa", "feature", _OPACITY),
+    "feature.centre": _symbol(r"\lambda", "feature", "µm"),
+    "feature.width": _symbol("w", "feature", "µm"),
+    "mie.radius": _symbol("r", "Mie", "µm"),
+    "mie.abundance": _symbol("X", "Mie"),
+}
+_NOISE_LABELS = {
+    "offset": Label(r"$\delta$", "ppm", 1e6),
+    "inflation": Label(r"$\sigma^2_\mathrm{add}$"),
+    "error_scale": Label(r"$\beta$"),
+}
+
+
+def label_of(result: Result, name: str) -> Label:
+    """The result's own label for a value if it has one, else one made from the value's path."""
+    if name in result.labels:
+        label = Label(result.labels[name])
+    elif result.fit is None:
+        label = Label(plain(name))  # the names of a user's own problem mean nothing to us
+    else:
+        label = _from_path(name, several_datasets=len(result.fit.datasets) > 1)
+    if name not in result.logarithmic:
+        return label
+    if label.scale != 1:
+        label = Label(label.symbol)
+    return label._replace(symbol=f"log {label.symbol}")
+
+
+def _from_path(path: str, *, several_datasets: bool = False) -> Label:
+    if noise := re.fullmatch(r"data\.(.+)\.(offset|inflation|error_scale)", path):
+        label = _NOISE_LABELS[noise[2]]
+        return _qualified(label, noise[1]) if several_datasets else label
+    if limb := re.fullmatch(r"limbs\.(\w+)\.(.+)", path):
+        return _qualified(_from_path(limb[2]), limb[1])
+    if knot := re.fullmatch(r"(.+)\.(values|pressures)\.(\d+)", path):
+        label = _from_path(knot[1])
+        if knot[2] == "pressures":
+            label = Label(f"$P$ of {label.symbol}", "bar")
+        return _qualified(label, f"knot {knot[3]}")
+    if gas := re.fullmatch(r"gases\.([A-Za-z0-9+-]+)", path):
+        return _symbol("X", re.sub(r"(?<=[A-Za-z])\d+", r"_{\g<0>}", gas[1]))
+    ending = next((key for key in _LABELS if f".{path}".endswith(f".{key}")), None)
+    return _LABELS[ending] if ending else Label(plain(path))
+
+
+def _qualified(label: Label, qualifier: str) -> Label:
+    return label._replace(symbol=f"{label.symbol} ({plain(qualifier)})")

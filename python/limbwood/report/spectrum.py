@@ -1,0 +1,154 @@
+"""Figures of the data beside the model: the best fit, and draws from the prior."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from limbwood.errors import InputError
+from limbwood.inference.result import Curve, Result
+from limbwood.report.style import (
+    COLOURS,
+    MODEL_COLOUR,
+    new_figure,
+    paper_style,
+    plain,
+    stamp,
+)
+from limbwood.report.summary import caution
+
+if TYPE_CHECKING:
+    from limbwood.observations import Spectrum
+
+_DATA_COLOURS = ("#1A1A1A", *COLOURS[1:4], "#7F3C8D", "#8C6D31")
+_CROWDED = 600  # points, beyond which they are drawn small and faint
+_BEST_STYLE: dict[str, Any] = {"color": "#F0C419", "mec": "#5C4A00", "mew": 0.25, "zorder": 2.5}
+_BAND_OPACITIES = {"2σ": 0.18, "1σ": 0.4}
+
+
+@paper_style()
+def fit_figure(result: Result) -> Figure:
+    """The data less their offsets, the best fit, its 1σ and 2σ bands, and the residuals."""
+    fit = result.fit
+    if fit is None:
+        raise InputError("this result is not a fit to a spectrum")
+    figure = new_figure(height=4.4)
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 1])
+    order = np.argsort(fit.wavelength)
+    binned = Curve(fit.wavelength[order], fit.bands[:, order])
+    curve = result.curves.get("spectrum", binned)
+    x, quantiles = _broken_at_gaps(curve.x, 100 * curve.quantiles)
+    legend = {}
+    for inset, (name, opacity) in enumerate(_BAND_OPACITIES.items()):
+        low, high = quantiles[inset], quantiles[-1 - inset]
+        legend[name] = top.fill_between(x, low, high, color=MODEL_COLOUR, alpha=opacity, lw=0)
+    (legend["Median"],) = top.plot(x, quantiles[2], color=MODEL_COLOUR, lw=0.6)
+
+    crowded = len(fit.depth) > _CROWDED
+    (legend["Best fit, binned"],) = top.plot(
+        fit.wavelength, 100 * fit.best, "D", ms=0.8 if crowded else 2.4, **_BEST_STYLE
+    )
+    entries = [*reversed(legend.items())]
+    widened = bool(np.any(abs(fit.fitted_error / fit.depth_error - 1) > 0.02))
+    for index, (name, colour) in enumerate(zip(fit.datasets, cycle(_DATA_COLOURS))):
+        own = fit.dataset == index
+        x, depth = fit.wavelength[own], 100 * (fit.depth - fit.offset)[own]
+        if widened:
+            error = 100 * fit.fitted_error[own]
+            fitted = top.vlines(x, depth - error, depth + error, "0.75", lw=0.6, zorder=0.5)
+        style = _point_style(colour, crowded)
+        points = top.errorbar(x, depth, 100 * fit.depth_error[own], fit.half_width[own], **style)
+        bottom.errorbar(x, (fit.residuals / fit.fitted_error)[own], **style)
+        entries.append((_dataset_text(name, index, len(fit.datasets), fit.offset[own][0]), points))
+    if widened:
+        entries.append(("Fitted errors", fitted))
+    _legend(figure, entries)
+
+    for sigmas, shade in ((2, "0.94"), (1, "0.86")):
+        bottom.axhspan(-sigmas, sigmas, color=shade, lw=0, zorder=0)
+    reach = max(3.0, 1.15 * np.nanmax(abs(fit.residuals / fit.fitted_error), initial=0))
+    bottom.set(ylabel="Residual [σ]", ylim=(-reach, reach))
+    bottom.locator_params("y", nbins=4, integer=True, steps=[1, 2, 5, 10])
+    top.set_ylabel("Transit depth [%]")
+    _wavelength_axis(bottom, fit.wavelength, fit.half_width)
+    figure.align_ylabels()
+    stamp(figure, caution(result))
+    return figure
+
+
+@paper_style()
+def prior_figure(spectra: Sequence["Spectrum"], predictions: np.ndarray) -> Figure:
+    """The data over predictions [draws, points] from the prior, whole and then close up."""
+    figure = new_figure(height=5.4)
+    panels = figure.subplots(2, sharex=True)
+    wavelength, half_width, depth, error = (
+        np.concatenate([getattr(spectrum, key) for spectrum in spectra])
+        for key in ("wavelength", "half_width", "depth", "depth_error")
+    )
+    order = np.argsort(wavelength)
+    x, draws = _broken_at_gaps(wavelength[order], 100 * predictions[:, order])
+    for axes in panels:
+        lines = axes.plot(x, draws.T, color=MODEL_COLOUR, alpha=0.3, lw=0.5)
+        entries: list[tuple[str, Any]] = [("Draws from the prior", line) for line in lines[:1]]
+        for index, (one, colour) in enumerate(zip(spectra, cycle(_DATA_COLOURS))):
+            style = _point_style(colour, len(depth) > _CROWDED)
+            points = axes.errorbar(
+                one.wavelength, 100 * one.depth, 100 * one.depth_error, one.half_width, **style
+            )
+            entries.append((_dataset_text(one.name or str(index), index, len(spectra)), points))
+        axes.set_ylabel("Transit depth [%]")
+    low, high = 100 * np.min(depth - error), 100 * np.max(depth + error)
+    panels[1].set_ylim(low - 0.3 * (high - low), high + 0.3 * (high - low))
+    _wavelength_axis(panels[1], wavelength, half_width)
+    _legend(figure, entries)
+    return figure
+
+
+def _point_style(colour: str, crowded: bool) -> dict[str, Any]:
+    style = {"fmt": "o", "color": colour, "markeredgewidth": 0}
+    if crowded:
+        return style | {"ms": 1.2, "elinewidth": 0.25, "alpha": 0.4, "zorder": 0.8}
+    return style | {"ms": 2.6, "elinewidth": 0.6, "zorder": 3}
+
+
+def _dataset_text(name: str, index: int, count: int, offset: float = 0.0) -> str:
+    if name == str(index):
+        name = "Data" if count == 1 else f"Data {index}"
+    return plain(name) + (f" ({-1e6 * offset:+.0f} ppm)".replace("-", "−") if offset else "")
+
+
+def _legend(figure: Figure, entries: list[tuple[str, Any]]) -> None:
+    """Above the top panel, where it hides no data."""
+    texts, handles = zip(*entries, strict=True)
+    columns = 6 if len(entries) <= 6 and max(map(len, texts)) < 20 else 4
+    figure.axes[0].legend(
+        handles, texts, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns,
+        borderaxespad=0.2, columnspacing=1.4, handlelength=1.4, handletextpad=0.5,
+    )  # fmt: skip
+
+
+def _broken_at_gaps(x: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With NaN in each step that is far wider than its neighbours, so that no line spans it."""
+    steps = np.diff(np.log(x))
+    neighbours = np.pad(steps, 1, mode="reflect") if len(steps) > 1 else np.full(3, np.inf)
+    wide = (steps > 4 * np.maximum(neighbours[:-2], neighbours[2:])) & (steps > 0.01)
+    gaps = 1 + np.flatnonzero(wide)
+    return np.insert(x, gaps, np.nan), np.insert(rows, gaps, np.nan, axis=1)
+
+
+def _wavelength_axis(axes: Axes, wavelength: np.ndarray, half_width: np.ndarray) -> None:
+    low, high = np.min(wavelength - half_width), np.max(wavelength + half_width)
+    if high > 3 * low > 0:
+        axes.set_xscale("log")
+        marked = (1, 1.5, 2, 3, 4, 5, 6, 8) if high < 15 * low else (1, 2, 3, 5, 7)
+        axes.xaxis.set_major_locator(LogLocator(subs=marked))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_xlim(low / 1.02, high * 1.02)
+    else:
+        axes.set_xlim(low - 0.02 * (high - low), high + 0.02 * (high - low))
+    axes.set_xlabel("Wavelength [µm]")
