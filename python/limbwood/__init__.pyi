@@ -37,5 +37,10 @@ from .observations import Spectrum as Spectrum
 from .observations import read_spectrum as read_spectrum
 from .opacity import Table as Table
 from .opacity import load_table as load_table
+from .report.corner import corner_figure as corner_figure
+from .report.folder import write_report as write_report
+from .report.spectrum import fit_figure as fit_figure
+from .run_file import load_run as load_run
+from .run_file import read_run as read_run
 
 __version__: str

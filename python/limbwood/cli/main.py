@@ -1,12 +1,13 @@
 """The `limbwood` command. Each command's module imports what is heavy inside its functions."""
 
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
 
 import limbwood
-from limbwood.cli import inspect
+from limbwood.cli import check, example, inspect, retrieve, spectrum
 from limbwood.cli.options import BAD_INPUT
 from limbwood.errors import InputError
 
@@ -38,7 +39,12 @@ def _root(
     """
 
 
+app.command(epilog=example.listing())(example.example)
+app.command()(retrieve.retrieve)
+app.command()(check.check)
+app.command()(spectrum.spectrum)
 app.command()(inspect.inspect)
+app.command()(retrieve.report)
 
 
 def _refuse(message: str) -> NoReturn:
@@ -49,7 +55,9 @@ def _refuse(message: str) -> NoReturn:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit. Typer turns Ctrl-C into status 130."""
     try:
-        app(arguments, prog_name="limbwood")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: typer.echo(f"Warning: {text}", err=True)
+            app(arguments, prog_name="limbwood")
     except InputError as error:
         _refuse(str(error))
     except OSError as error:

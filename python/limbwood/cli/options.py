@@ -10,6 +10,10 @@ NOT_CONVERGED = 3
 
 RunFile = Annotated[Path, typer.Argument(metavar="RUN", help="A TOML run file.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+MethodName = Annotated[
+    str | None,
+    typer.Option("--method", metavar="M", help="[default: the run file's, or auto]"),
+]
 Seed = Annotated[
     int,
     typer.Option(min=0, max=2**63 - 1, metavar="N", help="One seed gives identical output."),

@@ -1,0 +1,114 @@
+"""The command `check`."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from limbwood.cli.options import Overwrite, RunFile, Seed
+from limbwood.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from limbwood.inference.fit_problem import FitProblem
+
+_DRAWS, _PLOTTED = 400, 60
+_FORMATS = (".png", ".pdf", ".svg")
+
+
+def check(
+    run: RunFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The figure. [default: RUN's name, ending .check.png]"),
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Say what a run file reads, and plot its data over draws from the prior."""
+    import numpy as np
+
+    from limbwood.report.spectrum import prior_figure
+    from limbwood.report.style import save_figure
+    from limbwood.run_file import read_run
+
+    if out and out.suffix.lower() not in _FORMATS:
+        raise InputError(f"--out: {out} must end in one of {', '.join(_FORMATS)}")
+    if out and out.exists() and not overwrite:
+        raise InputError(f"{out} exists; choose another --out, or add --overwrite")
+    described = read_run(run)
+    problem = described.problem()
+    unit = np.random.default_rng(seed).uniform(size=(_DRAWS, problem.dimensions))
+    start = time.perf_counter()
+    values, _, rejections = problem.evaluate(unit, 1)
+    seconds = (time.perf_counter() - start) / _DRAWS
+    predictions = problem.predict(values[rejections == 0])
+
+    lines = [*_data(problem), *_tables(problem), *_priors(problem)]
+    lines += [f"Method: {described.method.name}; a model takes about {1e3 * seconds:.2g} ms"]
+    lines += _draws(problem, values[rejections == 0], predictions, rejections)
+    typer.echo("\n".join(lines))
+    figure = out or run.with_suffix(".check.png")
+    save_figure(prior_figure(problem.spectra, predictions[:_PLOTTED]), figure)
+    typer.echo(f"Figure: {figure}")
+
+
+def _data(problem: "FitProblem") -> Iterator[str]:
+    import numpy as np
+
+    for name, one in zip(problem.dataset_names, problem.spectra, strict=True):
+        yield f"Data {name}: {one.origin}"
+        yield (
+            f"  {len(one):,} points from {one.wavelength.min():.4g} to {one.wavelength.max():.4g} "
+            f"µm; median depth {np.median(one.depth):.3%}, "
+            f"error {1e6 * np.median(one.depth_error):.0f} ppm"
+        )
+        yield from (f"  {note}" for note in one.notes)
+
+
+def _tables(problem: "FitProblem") -> Iterator[str]:
+    import numpy as np
+
+    yield "Opacity tables:"
+    for name, source in problem.inputs["tables"].items():
+        where = "embedded, for a first look" if source["first_look"] else source["path"]
+        yield f"  {name}: {where}" + (f"; {source['credit']}" if source["credit"] else "")
+    if problem.model_error.any():
+        yield (
+            f"  Their sampling adds typically {1e6 * np.median(problem.model_error):.0f} ppm to a "
+            "bin, which the likelihood carries"
+        )
+    yield f"The model's top is at {problem.inputs['top_pressure']:g} bar"
+
+
+def _priors(problem: "FitProblem") -> Iterator[str]:
+    yield f"Parameters: {problem.dimensions}"
+    yield from (f"  {name}: {prior}" for name, prior in problem.priors.items())
+
+
+def _draws(
+    problem: "FitProblem", valid: "np.ndarray", predictions: "np.ndarray", rejections: "np.ndarray"
+) -> Iterator[str]:
+    """Why draws from the prior were rejected, and which data none of the rest come near."""
+    import numpy as np
+
+    yield f"Of {len(rejections)} draws from the prior, {len(valid)} are valid models"
+    for reason, count in zip(
+        *np.unique(rejections[rejections > 0], return_counts=True), strict=True
+    ):
+        yield f"  {count} rejected: {problem.rejection_reasons[reason - 1]}"
+    if not len(valid):
+        return
+    predicted = predictions + problem.details(valid, predictions).offsets
+    starts = np.cumsum([len(one) for one in problem.spectra])[:-1]
+    for one, own in zip(problem.spectra, np.split(predicted, starts, axis=1), strict=True):
+        reach = 4 * one.depth_error
+        beyond = (one.depth + reach < own.min(axis=0)) | (one.depth - reach > own.max(axis=0))
+        if beyond.any():
+            yield (
+                f"Warning: {beyond.sum()} of {len(one)} points lie over 4σ beyond every draw, "
+                f"first at {one.place(int(beyond.argmax()))}; check the radii and the depths' unit"
+            )

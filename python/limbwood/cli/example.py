@@ -1,0 +1,98 @@
+"""The command `example`. An example is a run file in data/examples, headed by its description."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from limbwood.cli.options import MethodName, OutFolder, Overwrite, Quiet, Seed, Threads
+from limbwood.cli.retrieve import refuse_earlier_result, retrieve
+from limbwood.errors import InputError
+from limbwood.files import atomic_path
+
+_FOLDER = Path(__file__).absolute().parents[1] / "data" / "examples"
+EXAMPLES = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+# For examples whose --data must first be converted: a function (data, folder to write to).
+_CONVERTERS = {"wasp12b": "limbwood.cli.hela_example:convert"}
+
+
+def listing() -> str:
+    """The examples and their descriptions, for the command's help."""
+    width = max(map(len, EXAMPLES))
+    lines = [
+        f"{name:<{width}}  {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"
+        for name, path in EXAMPLES.items()
+    ]
+    return "\n".join(["\b", *lines])  # the first line stops Typer from rewrapping the rest
+
+
+def example(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="One of those below.")],
+    out: OutFolder,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The file or folder of data that limbwood cannot ship."),
+    ] = None,
+    run: Annotated[bool, typer.Option(help="Run it, or only write its files.")] = True,
+    method: MethodName = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Write an example's run file and data to DIR, and run it."""
+    if name.lower() not in EXAMPLES:
+        raise InputError(f"unknown example {name!r}; the examples are {', '.join(EXAMPLES)}")
+    run_file = EXAMPLES[name.lower()]
+    with TemporaryDirectory() as scratch:
+        if data is not None and run_file.stem in _CONVERTERS:
+            resolve_name(_CONVERTERS[run_file.stem])(data, Path(scratch))
+            data = Path(scratch)
+        contents = {out / key: path.read_bytes() for key, path in _sources(run_file, data).items()}
+    if not overwrite:
+        refuse_earlier_result(out)
+        for target, content in contents.items():
+            if target.exists() and target.read_bytes() != content:
+                raise InputError(
+                    f"{target} differs from the example's. To use it, run: limbwood retrieve "
+                    f"{out / 'run.toml'} --out {out}. To replace it, add --overwrite"
+                )
+    out.mkdir(parents=True, exist_ok=True)
+    for target, content in contents.items():
+        with atomic_path(target) as partial:
+            partial.write_bytes(content)
+    if run:
+        retrieve(out / "run.toml", out, method, seed, threads, overwrite, quiet)
+
+
+def _sources(run_file: Path, data: Path | None) -> dict[str, Path]:
+    """Where each file of the example comes from, by its name in the output folder."""
+    from limbwood.run_file import read_run
+
+    named = read_run(run_file).files()
+    sources = {"run.toml": run_file} | {path.name: path for path in named if path.exists()}
+    if len(sources) > 1:
+        sources["CREDITS.md"] = _FOLDER / "CREDITS.md"
+    missing = [path.name for path in named if not path.exists()]
+    if data is None and missing:
+        raise InputError(
+            f"{run_file.stem} needs {' and '.join(missing)}, which limbwood cannot ship; "
+            f"give --data PATH. The head of {run_file} says where they come from"
+        )
+    if data is not None and not missing:
+        raise InputError(
+            f"{run_file.stem} brings its own data, so leave out --data. To fit yours, add "
+            "--no-run, edit the run file, and use limbwood retrieve"
+        )
+    for name in missing:
+        assert data is not None
+        found = [data] if data.is_file() and len(missing) == 1 else sorted(data.rglob(name))
+        if not found:
+            raise InputError(f"--data: give a folder that holds {name}; {data} is not one")
+        if len({path.read_bytes() for path in found}) > 1:
+            raise InputError(f"--data: {found[0]} has namesakes that differ; give a nearer folder")
+        sources[name] = found[0]
+    return sources

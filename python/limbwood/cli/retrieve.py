@@ -1,0 +1,116 @@
+"""The commands `retrieve` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from limbwood.cli.options import (
+    NOT_CONVERGED,
+    MethodName,
+    OutFolder,
+    Overwrite,
+    Quiet,
+    RunFile,
+    Seed,
+    Threads,
+)
+from limbwood.cli.progress import progress_bar
+from limbwood.errors import InputError
+
+if TYPE_CHECKING:
+    from limbwood.inference.result import Result
+
+RESULT, CHECKPOINT = "result.h5", "checkpoint.lwc"
+
+
+def retrieve(
+    run: RunFile,
+    out: OutFolder,
+    method: MethodName = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Fit the model of a run file to its data.
+
+    Writes result.h5, summary.json, samples.csv, figures and report.html. After an interruption,
+    the same command takes the run up where it stopped.
+    """
+    from limbwood.inference.method import as_method
+    from limbwood.inference.retrieval import retrieve as solve
+    from limbwood.run_file import read_run
+
+    described = read_run(run)
+    chosen = described.method if method in (None, described.method.name) else as_method(method)
+    if not overwrite:
+        refuse_earlier_result(out)
+    problem = described.problem()
+    out.mkdir(parents=True, exist_ok=True)
+    checkpoint = out / CHECKPOINT
+
+    def sample() -> "Result":
+        with progress_bar("Sampling", quiet=quiet) as update:
+            return solve(
+                problem,
+                chosen,
+                seed=seed,
+                threads=threads or 0,
+                checkpoint=checkpoint,
+                progress=lambda step: update(step.fraction, step.status),
+            )
+
+    resuming = checkpoint.exists()
+    if resuming and not quiet:
+        typer.echo(f"Found {checkpoint}", err=True)
+    try:
+        result = sample()
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            typer.echo("Interrupted. The same command takes the run up again.", err=True)
+        raise
+
+    result.save(out / RESULT, overwrite=overwrite)
+    if result.converged:  # otherwise it can be taken further
+        _remove_checkpoints(out)
+    _present(result, out)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help=f"The folder of a {RESULT}.")],
+) -> None:
+    """Remake the summary, samples, figures and page of a result."""
+    from limbwood.inference.result_file import load_result
+
+    _present(load_result(folder / RESULT), folder)
+
+
+def refuse_earlier_result(out: Path) -> None:
+    from limbwood.report.folder import REPORT_FILES
+
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    for name in (RESULT, *REPORT_FILES):
+        if (out / name).exists():
+            raise InputError(f"{out / name} exists; choose another --out, or add --overwrite")
+
+
+def _remove_checkpoints(out: Path) -> None:
+    for path in out.glob(f"{CHECKPOINT}*"):
+        if path.name == CHECKPOINT or path.suffix.startswith(".refit"):
+            path.unlink()
+
+
+def _present(result: "Result", out: Path) -> None:
+    from limbwood.report.folder import write_report
+    from limbwood.report.summary import summary_text
+
+    try:
+        write_report(result, out, overwrite=True)
+    except BaseException:
+        typer.echo(f"The result is saved. For the rest, run: limbwood report {out}", err=True)
+        raise
+    typer.echo(f"{summary_text(result)}\n\nReport: {out / 'report.html'}")
+    if not result.converged:
+        raise typer.Exit(NOT_CONVERGED)
