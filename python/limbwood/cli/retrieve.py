@@ -38,7 +38,7 @@ def retrieve(
     Writes result.h5, summary.json, samples.csv, figures and report.html. After an interruption,
     the same command takes the run up where it stopped.
     """
-    from limbwood.inference.method import as_method
+    from limbwood.inference.method import ForeignCheckpoint, as_method
     from limbwood.inference.retrieval import retrieve as solve
     from limbwood.run_file import read_run
 
@@ -65,7 +65,13 @@ def retrieve(
     if resuming and not quiet:
         typer.echo(f"Found {checkpoint}", err=True)
     try:
-        result = sample()
+        try:
+            result = sample()
+        except ForeignCheckpoint:
+            if not overwrite:
+                raise
+            _remove_checkpoints(out)
+            result = sample()
     except KeyboardInterrupt:
         if checkpoint.exists():
             typer.echo("Interrupted. The same command takes the run up again.", err=True)

@@ -122,7 +122,7 @@ def _frame(scales: list[_Scale]) -> Axes:
     lines = []
     for row in range(count):
         for column in range(row + 1):
-            strokes = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]]
+            strokes: list = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]]
             strokes += [[(x, 0), (x, _TICK)] for x in places[column]]
             strokes += [[(0, y), (_TICK, y)] for y in places[row] if column < row]
             lines += [_origin(column, row) + stroke for stroke in strokes]
@@ -134,7 +134,7 @@ def _frame(scales: list[_Scale]) -> Axes:
         name = scale.label.axis()
         for value, place in zip(ticks[i], places[i], strict=True):
             text = f"{value:z.7g}".replace("-", "−")
-            turned = {"rotation": 45, "rotation_mode": "anchor"}
+            turned: dict = {"rotation": 45, "rotation_mode": "anchor"}
             axes.text(left + place, low - 0.06, text, size=8, ha="right", va="center", **turned)
             if i:
                 axes.text(-0.04, bottom + place, text, size=8, ha="right", va="center")
@@ -162,8 +162,9 @@ def _draw_marginals(
             linewidth=0.8,
         )
         if mark_interval:
-            marks = left + np.quantile(place, [0.16, 0.5, 0.84])
-            axes.vlines(marks, bottom, bottom + 1, "0.2", [":", "--", ":"], linewidth=0.6)
+            low, median, high = left + np.quantile(place, [0.16, 0.5, 0.84])
+            axes.vlines([low, high], bottom, bottom + 1, "0.2", ":", linewidth=0.6)
+            axes.vlines(median, bottom, bottom + 1, "0.2", "--", linewidth=0.6)
 
 
 def _draw_pairs(axes: Axes, places: list[np.ndarray], colour: str) -> None:
