@@ -8,15 +8,18 @@
 
 namespace limbwood {
 
-std::vector<Bracket> locate_levels(const TableGroup& group, std::span<const double> log_pressures) {
-  std::vector<Bracket> places;
-  for (const double x : log_pressures) {
-    Bracket at = bracket(group.log_pressures, x);
-    if (at.fraction > 1 - 1e-9) at = {at.below + 1, 0};
-    if (at.fraction < 1e-9) at.fraction = 0;
-    places.push_back(at);
+LevelPlaces::LevelPlaces(const TableGroup& group, std::span<const double> log_pressures)
+    : runs(group.log_pressures.size()) {
+  for (std::size_t level = 0; level < log_pressures.size(); ++level) {
+    const auto add = [&](std::size_t node, double weight) {
+      if (weight < 1e-9) return;
+      if (runs[node].weights.empty()) runs[node].first_level = level;
+      runs[node].weights.push_back(static_cast<float>(weight));
+    };
+    const Bracket at = bracket(group.log_pressures, log_pressures[level]);
+    add(at.below, 1 - at.fraction);
+    add(at.above(), at.fraction);
   }
-  return places;
 }
 
 void Extinction::reset(const Column& column, std::size_t levels) {
@@ -56,14 +59,27 @@ void Extinction::add(const Scatterer& scatterer) {
 }
 
 // Well-mixed tables share one set of terms. Each of the others needs its own.
-void Extinction::add(const TableGroup& group, const std::vector<Bracket>& level_places) {
+void Extinction::add(const TableGroup& group, const LevelPlaces& places) {
+  const Levels& temperature = column_->temperature;
+  temperatures_.resize(temperature.uniform() || group.temperatures.size() == 1 ? 1 : levels_);
+  temperatures_[0] = bracket(group.temperatures, temperature[0]);
+  for (std::size_t j = 1; j < temperatures_.size(); ++j) {
+    temperatures_[j] = bracket_near(group.temperatures, temperature[j], temperatures_[j - 1].below);
+  }
+
+  const std::vector<float>& density = density_[group.pair];
   bool any_mixed = false;
   for (std::size_t slot = 0; slot < group.tables.size(); ++slot) {
     const Levels& abundance = column_->abundances[group.tables[slot]];
     any_mixed = any_mixed || abundance.uniform();
-    if (!abundance.uniform()) add_tables(group, level_places, slot, 1, &abundance);
+    if (abundance.uniform()) continue;
+    amounts_.resize(levels_);
+    for (std::size_t j = 0; j < levels_; ++j) {
+      amounts_[j] = density[j] * static_cast<float>(abundance.values[j]);
+    }
+    add_tables(group, places, slot, 1, amounts_.data());
   }
-  if (any_mixed) add_tables(group, level_places, 0, group.tables.size(), nullptr);
+  if (any_mixed) add_tables(group, places, 0, group.tables.size(), density.data());
 }
 
 // A lone table whose abundance varies has the factor 1, as its profile holds the abundance.
@@ -80,42 +96,42 @@ void Extinction::add_source(const TableGroup& group, std::size_t node_offset, st
 
 // One term for each node that the column touches. At one temperature, the two nodes on either side
 // of it always go together, and so share a term.
-void Extinction::add_tables(const TableGroup& group, const std::vector<Bracket>& level_places,
-                            std::size_t first, std::size_t count, const Levels* varying) {
-  const Levels& temperature = column_->temperature;
-  const bool isothermal = temperature.uniform() || group.temperatures.size() == 1;
-  const std::size_t stride = isothermal ? 1 : group.temperatures.size();
-  term_at_node_.assign(group.log_pressures.size() * stride, -1);
-  Bracket t = bracket(group.temperatures, temperature[0]);
+void Extinction::add_tables(const TableGroup& group, const LevelPlaces& places, std::size_t first,
+                            std::size_t count, const float* amounts) {
+  for (std::size_t p = 0; p < places.runs.size(); ++p) {
+    const auto& [begin, weights] = places.runs[p];
+    const std::size_t end = std::min(begin + weights.size(), levels_);
+    if (begin >= end) continue;
 
-  const auto open_term = [&](std::size_t level, std::size_t p, std::size_t node) {
-    const std::size_t first_source = sources_.size();
-    if (isothermal) {
+    if (temperatures_.size() == 1) {
+      const Bracket t = temperatures_[0];
+      const std::size_t first_source = sources_.size();
       add_source(group, group.offset(p, t.below), first, count, 1 - t.fraction);
       if (t.fraction > 0) add_source(group, group.offset(p, t.above()), first, count, t.fraction);
-    } else {
-      add_source(group, group.offset(p, node), first, count, 1);
+      Term& term = terms_[add_term(begin, first_source, group.pair)];
+      term.last_level = end - 1;
+      float* profile = &profiles_[term.profile];
+      for (std::size_t j = begin; j < end; ++j) profile[j] = amounts[j] * weights[j - begin];
+      continue;
     }
-    return static_cast<int>(add_term(level, first_source, group.pair));
-  };
-  const auto touch = [&](std::size_t level, std::size_t p, std::size_t node, double weight) {
-    int& index = term_at_node_[p * stride + node];
-    if (index < 0) index = open_term(level, p, node);
-    terms_[index].last_level = level;
-    profiles_[terms_[index].profile + level] = static_cast<float>(weight);
-  };
-  const auto touch_pressure = [&](std::size_t level, std::size_t p, double weight) {
-    if (isothermal) return touch(level, p, 0, weight);
-    touch(level, p, t.below, weight * (1 - t.fraction));
-    if (t.fraction > 0) touch(level, p, t.above(), weight * t.fraction);
-  };
 
-  for (std::size_t j = 0; j < levels_; ++j) {
-    if (!isothermal) t = bracket_near(group.temperatures, temperature[j], t.below);
-    const double weight = density_[group.pair][j] * (varying != nullptr ? (*varying)[j] : 1);
-    const Bracket& p = level_places[j];
-    touch_pressure(j, p.below, weight * (1 - p.fraction));
-    if (p.fraction > 0) touch_pressure(j, p.above(), weight * p.fraction);
+    term_at_node_.assign(group.temperatures.size(), -1);
+    const auto touch = [&](std::size_t level, std::size_t t, float weight) {
+      if (term_at_node_[t] < 0) {
+        add_source(group, group.offset(p, t), first, count, 1);
+        term_at_node_[t] = static_cast<int>(add_term(level, sources_.size() - 1, group.pair));
+      }
+      Term& term = terms_[term_at_node_[t]];
+      term.last_level = level;
+      profiles_[term.profile + level] = weight;
+    };
+    for (std::size_t j = begin; j < end; ++j) {
+      const Bracket& t = temperatures_[j];
+      const float weight = amounts[j] * weights[j - begin],
+                  fraction = static_cast<float>(t.fraction);
+      touch(j, t.below, weight * (1 - fraction));
+      if (t.fraction > 0) touch(j, t.above(), weight * fraction);
+    }
   }
 }
 

@@ -14,8 +14,17 @@
 
 namespace limbwood {
 
-// Where each level lies among a group's pressures.
-std::vector<Bracket> locate_levels(const TableGroup& group, std::span<const double> log_pressures);
+// Where the levels lie among a group's pressures.
+struct LevelPlaces {
+  LevelPlaces(const TableGroup& group, std::span<const double> log_pressures);
+
+  // The weight of one pressure at each of a run of levels.
+  struct Run {
+    std::size_t first_level = 0;
+    std::vector<float> weights;
+  };
+  std::vector<Run> runs;
+};
 
 class Extinction {
  public:
@@ -24,7 +33,7 @@ class Extinction {
 
   // Starts again with no terms, on the column's first `levels` levels.
   void reset(const Column& column, std::size_t levels);
-  void add(const TableGroup& group, const std::vector<Bracket>& level_places);
+  void add(const TableGroup& group, const LevelPlaces& places);
   void add(const Scatterer& scatterer);
 
   // Integrates the terms along the rays. Weights give −τ log₂e, ready for exp2.
@@ -74,15 +83,17 @@ class Extinction {
   };
 
   bool same_spectrum(const Term& term, const Extinction& other, const Term& theirs) const;
-  void add_tables(const TableGroup& group, const std::vector<Bracket>& level_places,
-                  std::size_t first, std::size_t count, const Levels* varying);
+  void add_tables(const TableGroup& group, const LevelPlaces& places, std::size_t first,
+                  std::size_t count, const float* amounts);
   void add_source(const TableGroup& group, std::size_t node_offset, std::size_t first,
                   std::size_t count, double factor);
   std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);
 
   const Column* column_ = nullptr;
   std::size_t levels_ = 0;
-  std::vector<double> density_[2];  // per level: what turns a gas's or a pair's path into τ
+  std::vector<float> density_[2];      // per level: what turns a gas's or a pair's path into τ
+  std::vector<float> amounts_;         // per level: that times the abundance in hand
+  std::vector<Bracket> temperatures_;  // per level, in the group in hand
   std::vector<Term> terms_;
   std::vector<Source> sources_;
   std::vector<float> factors_, profiles_;

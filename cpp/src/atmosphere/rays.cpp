@@ -15,6 +15,7 @@ constexpr double kWidestSegment = 0.25;  // in ln P: keeps the series in add_pan
 constexpr double kSameLevel = 1e-3;
 constexpr double kTopPanel = 0.5;       // in ln P
 constexpr double kPanelDepth = 1.2e-3;  // a panel that covers more of the star is split
+constexpr double kFar = 1.5;  // in ln P: levels this far above a ray are lumped, to 1e-4 of τ
 constexpr int kMostSplits = 6;
 
 // The Gauss-Legendre rule on [0, 1].
@@ -50,11 +51,25 @@ Rays::Rays(std::span<const double> log_pressures)
       scale_(x_.size()),
       potential_(x_.size()),
       q_(x_.size()),
-      segments_(x_.size() - 1) {
+      slope_(x_.size()),
+      segments_(x_.size() - 1),
+      unit_lumps_(x_.size()),
+      lumps_(x_.size()) {
   for (std::size_t j = 0; j < segments_.size(); ++j) {
     segments_[j].width = static_cast<float>(x_[j + 1] - x_[j]);
     segments_[j].pressure = static_cast<float>(std::exp((x_[j] + x_[j + 1]) / 2));
+    for (std::size_t i = 0; i < kNodes.size(); ++i) {
+      const double width = x_[j + 1] - x_[j], x = x_[j] + width * kNodes[i];
+      for (const std::size_t level : {j, j + 1}) {
+        const double gas =
+            width * kWeights[i] * (level == j ? 1 - kNodes[i] : kNodes[i]) * std::exp(x);
+        unit_lumps_[level].gas += static_cast<float>(gas);
+        unit_lumps_[level].pair += static_cast<float>(gas * std::exp(x));
+        unit_lumps_[level].height += static_cast<float>(gas * (x_[level] - x));
+      }
+    }
   }
+  for (Lump& lump : unit_lumps_) lump.height /= lump.gas;
 }
 
 // R/r at ln P = x, with T/μ linear between levels. `level` is a guess, and becomes the level above.
@@ -91,16 +106,18 @@ bool Rays::set_column(const Column& column) {
 
   for (std::size_t j = 0; j < x_.size(); ++j) {
     potential_[j] += shift;
-    q_[j] = 1 / (potential_[j] * potential_[j]) - 1;
+    const double radius = 1 / potential_[j];
+    q_[j] = radius * radius - 1;
+    slope_[j] = static_cast<float>(2 * radius * radius * radius * scale_[j]);
   }
   for (std::size_t j = 0; j < segments_.size(); ++j) {
     // Within a segment, ln P is a parabola in q with the right slope at both ends.
-    const auto cube = [](double u) { return u * u * u; };
-    const auto upper = static_cast<float>(scale_[j] * cube(potential_[j + 1]));
-    const auto lower = static_cast<float>(scale_[j + 1] * cube(potential_[j]));
-    segments_[j].bend = (lower - upper) / (lower + upper);
+    segments_[j].bend = (slope_[j + 1] - slope_[j]) / (slope_[j + 1] + slope_[j]);
     segments_[j].top = static_cast<float>(q_[j]);
     segments_[j].inverse_thickness = 1 / static_cast<float>(q_[j] - q_[j + 1]);
+    const Lump& unit = unit_lumps_[j];
+    lumps_[j] = {slope_[j] * unit.gas, slope_[j] * unit.pair,
+                 segments_[j].top + slope_[j] * unit.height};
   }
   depth_per_area_ = std::pow(column.planet_radius / column.star_radius, 2);
   return true;
@@ -124,7 +141,7 @@ void Rays::trace(double floor_pressure) {
 
 void Rays::add_panel(double from, double to) {
   Panel panel{};
-  RayLanes tangents = RayLanes{} + top();
+  RayLanes tangents = RayLanes{} + static_cast<float>(q_.back());  // spare lanes stay finite
   std::size_t level = panels_.empty() ? 0 : panels_.back().last_level;
   for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
     // Optical depth grows as √(distance below the top), so there the rule runs over that root.
@@ -141,9 +158,15 @@ void Rays::add_panel(double from, double to) {
 
   paths_.resize(std::max(paths_.size(), (panels_.size() + 1) * x_.size()));
   Path* path = &paths_[panels_.size() * x_.size()];
+  std::size_t lumped = 0;
+  for (; x_[lumped] < from - kFar; ++lumped) {
+    const RayLanes per_area = 1 / simd::sqrt(lumps_[lumped].height - tangents);
+    path[lumped] = {lumps_[lumped].gas * per_area, lumps_[lumped].pair * per_area};
+  }
+  const std::size_t first = lumped > 0 ? lumped - 1 : 0;
   Path carried{};
-  RayLanes far = simd::sqrt(top() - tangents);
-  for (std::size_t j = 0; j < panel.last_level; ++j) {
+  RayLanes far = simd::sqrt(simd::max(segments_[first].top - tangents, RayLanes{}));
+  for (std::size_t j = first; j < panel.last_level; ++j) {
     // Two Gauss points along the part of each ray that lies in this segment, on both sides.
     const Segment& segment = segments_[j];
     const RayLanes near =
@@ -160,7 +183,8 @@ void Rays::add_panel(double from, double to) {
       whole = {whole.gas + gas, whole.pair + pair};
       lower = {lower.gas + gas * f, lower.pair + pair * f};
     }
-    path[j] = {carried.gas + whole.gas - lower.gas, carried.pair + whole.pair - lower.pair};
+    if (j >= lumped)
+      path[j] = {carried.gas + whole.gas - lower.gas, carried.pair + whole.pair - lower.pair};
     carried = lower;
     far = near;
   }

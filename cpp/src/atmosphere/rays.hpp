@@ -56,13 +56,20 @@ class Rays {
     float top, inverse_thickness, bend, width, pressure;
   };
 
+  // A level as distant rays see it: ∫ P dq and ∫ P² dq over its interpolant, all at one height.
+  struct Lump {
+    float gas, pair, height;
+  };
+
   double potential(double x, std::size_t& level) const;
   Height height(double x, std::size_t& level) const;
   void add_panel(double from, double to);
 
   std::span<const double> x_;
   std::vector<double> scale_, potential_, q_;  // per level: d(R/r)/d ln P, R/r and q
+  std::vector<float> slope_;
   std::vector<Segment> segments_;
+  std::vector<Lump> unit_lumps_, lumps_;  // the first are in ln P, not q, and from their level
   double depth_per_area_ = 0;
   std::vector<Panel> panels_;
   std::vector<Path> paths_;  // [panel][level]
