@@ -53,8 +53,19 @@ void Extinction::add(const Scatterer& scatterer) {
   factors_.push_back(1);
   Term& term = terms_[add_term(0, sources_.size() - 1, false)];
   term.last_level = levels_ - 1;
+  fill_amounts(scatterer.abundance, false, &profiles_[term.profile]);
+}
+
+// The paths take an amount as linear between levels, but abundances vary exponentially. A segment
+// between a and b is then overstated by d² / 3, with d = (a − b) / (a + b), which is taken off.
+void Extinction::fill_amounts(const Levels& abundance, bool pair, float* amounts_out) const {
+  double above = 0;
   for (std::size_t j = 0; j < levels_; ++j) {
-    profiles_[term.profile + j] = static_cast<float>(density_[0][j] * scatterer.abundance[j]);
+    const double a = abundance[j], b = j + 1 < abundance.values.size() ? abundance[j + 1] : a;
+    const double below = a == b ? 0 : (a - b) * (a - b) / ((a + b) * (a + b) + 1e-300);
+    const double excess = j == 0 ? below / 3 : (above + below) / 6;
+    amounts_out[j] = density_[pair][j] * static_cast<float>(a * (1 - excess));
+    above = below;
   }
 }
 
@@ -74,9 +85,7 @@ void Extinction::add(const TableGroup& group, const LevelPlaces& places) {
     any_mixed = any_mixed || abundance.uniform();
     if (abundance.uniform()) continue;
     amounts_.resize(levels_);
-    for (std::size_t j = 0; j < levels_; ++j) {
-      amounts_[j] = density[j] * static_cast<float>(abundance.values[j]);
-    }
+    fill_amounts(abundance, group.pair, amounts_.data());
     add_tables(group, places, slot, 1, amounts_.data());
   }
   if (any_mixed) add_tables(group, places, 0, group.tables.size(), density.data());

@@ -85,6 +85,7 @@ class Extinction {
   bool same_spectrum(const Term& term, const Extinction& other, const Term& theirs) const;
   void add_tables(const TableGroup& group, const LevelPlaces& places, std::size_t first,
                   std::size_t count, const float* amounts);
+  void fill_amounts(const Levels& abundance, bool pair, float* amounts_out) const;
   void add_source(const TableGroup& group, std::size_t node_offset, std::size_t first,
                   std::size_t count, double factor);
   std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);

@@ -2,9 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from limbwood._native import core
 from limbwood.atmosphere.grid import Grid
@@ -84,6 +84,12 @@ class Clouds(Schema):
     feature: CloudFeature | None = None
     mie: Mie | None = None
     cover: Parameter = 1.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.cover != 1 and all(part is None for key, part in self if key != "cover"):
+            raise ValueError("cover needs a cloud: give a top_pressure, an opacity or an aerosol")
+        return self
 
     def native(self, parameters: Parameters, path: str, grid: Grid) -> tuple[Any, list[Any], Any]:
         """The deck's pressure, the aerosols and the cover, as core.Limb takes them."""

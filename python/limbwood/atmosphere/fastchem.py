@@ -1,5 +1,6 @@
 """Tables of gas-phase equilibrium chemistry, computed with FastChem."""
 
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,14 +26,18 @@ TEMPERATURES = (150.0, 4000.0)  # K; abundances are held beyond these
 # Taken to have condensed, unless a gas that is asked for holds them.
 _REFRACTORY = frozenset({"Mg", "Al", "Si", "Ca", "Ti", "V", "Cr", "Fe"})
 # Gases that count in the mean mass wherever they pass _BULK, even if they are not asked for.
-_BULK_GASES = ("H2", "He", "H", "H2O", "CO", "CO2", "CH4", "N2", "NH3", "H2S", "C2H2", "HCN")
-_BULK_GASES += ("O2", "O", "OH", "Ne", "C2H4", "SO2", "CS", "S", "S2", "SH")
+_BULK_GASES = (
+    "H2", "He", "H", "H2O", "CO", "CO2", "CH4", "N2", "NH3", "H2S", "C2H2", "HCN", "O2", "O", "OH",
+    "Ne", "C2H4", "SO2", "CS", "S", "S2", "SH",
+)  # fmt: skip
 _BULK = 3e-4
 _EMBEDDED = Path(__file__).parents[1] / "data" / "chemistry" / "log_k.dat"
 
 # Water and methane trade places within a few percent of C/O = 1.
-_C_TO_O_NODES = (0.1, 0.14, 0.2, 0.28, 0.38, 0.48, 0.58, 0.68, 0.76, 0.83, 0.88, 0.92, 0.95, 0.97)
-_C_TO_O_NODES += (0.985, 0.995, 1.0, 1.005, 1.015, 1.03, 1.06, 1.1, 1.17, 1.3, 1.5, 1.8, 2.3)
+_C_TO_O_NODES = (
+    0.1, 0.14, 0.2, 0.28, 0.38, 0.48, 0.58, 0.68, 0.76, 0.83, 0.88, 0.92, 0.95, 0.97, 0.985, 0.995,
+    1.0, 1.005, 1.015, 1.03, 1.06, 1.1, 1.17, 1.3, 1.5, 1.8, 2.3,
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +105,15 @@ def tabulate(
 
 
 def _log_nodes(span: Any, step: float) -> np.ndarray:
-    return np.geomspace(*span, int(np.ceil(np.log10(span[1] / span[0]) / step)) + 1)
+    return np.geomspace(span[0], span[1], int(np.ceil(np.log10(span[1] / span[0]) / step)) + 1)
 
 
 def _solver(fastchem: Any, atoms: Sequence[str], species_file: Path) -> Any:
-    species_file.open().close()  # FastChem would end the process, not raise
+    # FastChem does not raise on a file that it cannot use.
+    if not (species_file.is_file() and re.search(rb"(?m)^H2 .*: *H 2", species_file.read_bytes())):
+        raise InputError(
+            f"{species_file} is missing, or is no file of species in FastChem's format"
+        )
     with tempfile.TemporaryDirectory() as folder:
         abundances = Path(folder) / "abundances.dat"
         rows = "".join(f"{atom} {SOLAR_ABUNDANCES[atom]}\n" for atom in atoms)

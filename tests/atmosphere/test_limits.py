@@ -1,0 +1,139 @@
+"""What a model refuses, rejects, or corrects by itself."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import limbwood as lw
+import transit_reference as reference
+
+QUICK = lw.Nested(live_points=150)
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"gases": {"H20": 1e-3}}, "did you mean 'H2O'"),
+        ({"gases": {"H2": 0.5}}, "H2 is the background"),
+        ({"gases": {"H2O": -3}}, "gases.H2O"),
+        ({"gases": {"H2O": 0.7, "CO2": 0.4}}, "sum past 1"),
+        ({"gases": {"H2O": lw.LogUniform(1e-9, 0.1)}}, "gases.H2O: a spectrum needs a number"),
+        ({"planet": {"radius": 1.9, "mass": 0.01}}, "unbound"),
+        ({"planet": {"radius": 1.2}}, "either mass"),
+        ({"planet": {"radius": "1.2 kg", "mass": 1}}, "cannot be turned into R_jup"),
+        ({"planet": {"radius": 1, "mass": 1, "reference_pressure": 500}}, "pressure_range"),
+        ({"atmosphere": {"temperature": lw.Uniform(500, 4000)}}, "table of H2O"),
+        ({"atmosphere": {"temperature": 1000, "layers": 10**6}}, "layers"),
+        ({"atmosphere": {"temperature": 1000, "pressure_range": [100, 1e-6]}}, "top and then"),
+        ({"atmosphere": {"temperature": {"profile": "adiabat"}}}, "choose from knots"),
+        ({"atmosphere": {}}, "temperature is missing"),
+        ({"clouds": {"top_presure": 1}}, "did you mean 'top_pressure'"),
+        ({"clouds": {"top_pressure": 1, "cover": 50}}, "clouds.cover"),
+        ({"clouds": {"cover": 0.5}}, "cover needs"),
+        (
+            {
+                "atmosphere": {"temperature": 900, "model": "semi-analytic"},
+                "clouds": {"top_pressure": 1},
+            },
+            "no cloud deck",
+        ),
+    ],
+)
+def test_bad_models_name_the_cause(planets, parts, message):
+    with pytest.raises(lw.InputError, match=message):
+        planets.depths(**parts)
+
+
+def test_an_atmosphere_past_the_hill_radius_is_unbound(planets):
+    star = lw.Star(radius=0.93, mass=0.9)
+    wide, close = (lw.Planet(radius=1.2, mass=0.28, orbit=au) for au in (0.05, 0.013))
+    assert_allclose(planets.depths(star=star, planet=wide), planets.depths())
+    with pytest.raises(lw.InputError, match="Hill radius"):
+        planets.depths(star=star, planet=close)
+
+
+def test_a_gas_is_not_transparent_where_its_table_ends(planets):
+    short = reference.synthetic_gas("CO2", planets.wavelengths[:30])
+    model = planets.model(opacity=planets.tables | {"CO2": short})
+    with pytest.raises(lw.InputError, match=r"(?s)outside the opacity.*table of CO2"):
+        model.spectrum(planets.bins())
+    with pytest.raises(lw.InputError, match="table of CO2"):
+        model.forward((0.5, 5))
+
+    clear = replace(short, transparent=(False, True))
+    found = planets.depths(opacity=planets.tables | {"CO2": clear})
+    assert_allclose(found[30:], planets.expected(["H2O", "H2-H2", "H2-He"])[30:], atol=1e-6)
+
+
+def test_normal_priors_are_truncated_to_physical_limits(planets):
+    air = lw.Atmosphere(temperature=lw.Normal(2800, 500))
+    model = planets.model(atmosphere=air, gases={"H2O": lw.Normal(1e-3, 1e-2)})
+    priors = model.forward((1, 2)).parameters.priors
+    assert priors["atmosphere.temperature"].bounds == (100, 3000)
+    assert priors["gases.H2O"].bounds == (0, 1)
+
+
+def test_rejected_models_are_counted_and_the_prior_renormalised(planets):
+    gases = {"H2O": lw.Uniform(0, 1), "CO2": lw.Uniform(0, 1)}
+    data = planets.bins(error=0.9)  # so wide that the likelihood is all but constant
+    problem = planets.model(gases=gases).problem(data)
+    result = lw.retrieve(problem, QUICK, seed=1)
+    assert result.diagnostics["valid_fraction"] == pytest.approx(0.5, abs=0.05)
+    assert list(result.diagnostics["rejections"]) == ["the abundances sum past 1"]
+    assert result.ln_z == pytest.approx(-4 * np.log(2 * np.pi * 0.81), abs=0.01)
+
+
+def test_priors_that_give_no_model_are_refused_before_sampling(planets):
+    gases = {"H2O": lw.Uniform(0.6, 1), "CO2": lw.Uniform(0.6, 1)}
+    with pytest.raises(lw.InputError, match="rejected: the abundances sum past 1"):
+        planets.model(gases=gases).problem(planets.bins())
+
+
+def strong_lines(planets, water, **air):
+    atmosphere = lw.Atmosphere(temperature=1130, **air)
+    return planets.model(gases={"H2O": water, "CO2": 0.03}, atmosphere=atmosphere)
+
+
+@pytest.fixture
+def unclipped(planets):
+    bins = planets.bins(error=2e-5)
+    depths = strong_lines(planets, 1e-3, pressure_range=(1e-12, 100)).spectrum(bins)
+    return bins.with_values(depth=depths)
+
+
+@pytest.mark.parametrize("quick_fit_sees_it", [True, False])
+def test_a_fit_raises_a_default_top_that_clips_lines(planets, unclipped, quick_fit_sees_it):
+    model = strong_lines(planets, lw.LogUniform(1e-5, 1e-2))
+    with pytest.MonkeyPatch.context() as patch:
+        if not quick_fit_sees_it:
+            patch.setattr("limbwood.atmosphere.model_top.clipping", lambda *arguments: None)
+        problem = model.problem(unclipped, table_error=False)
+    assert (problem.inputs["top_pressure"] < 1e-6) == quick_fit_sees_it
+    result = lw.retrieve(problem, QUICK, seed=1)
+    assert result.diagnostics["top_pressure"] < 1e-6
+    assert result.chi2_best < 0.1
+    assert result.quantiles("gases.H2O")[1] == pytest.approx(-3, abs=0.01)
+
+
+def test_a_top_that_the_user_set_is_kept_but_reported(planets, unclipped):
+    model = strong_lines(planets, lw.LogUniform(1e-5, 1e-2), pressure_range=(1e-6, 100))
+    result = lw.retrieve(model.problem(unclipped, table_error=False), QUICK, seed=1)
+    assert result.diagnostics["top_pressure"] == 1e-6
+    assert any("clips strong lines" in warning for warning in result.warnings)
+    with pytest.warns(UserWarning, match="pressure_range"):
+        model.spectrum(unclipped, {"gases.H2O": 1e-3})
+
+
+def test_a_result_says_how_much_of_it_lies_beyond_a_table(planets):
+    water = replace(planets.tables["H2O"], source={"reliable_temperatures": [100, 1200]})
+    air = lw.Atmosphere(temperature=lw.Knots(pressures=[1], values=[lw.Uniform(900, 1300)]))
+    model = planets.model(atmosphere=air, opacity=planets.tables | {"H2O": water})
+    result = lw.retrieve(model.problem(planets.bins(error=0.9)), seed=1)
+    shares = result.diagnostics["beyond_tables"]
+    assert shares["H2O"]["temperature"] == pytest.approx(0.25, abs=0.07)
+    assert shares["CO2"] == {"temperature": 0, "pressure": 0, "wavelength": 0}
+    assert any("100 to 1200 K" in warning and "H2O" in warning for warning in result.warnings)
+    assert set(result.curves) == {"spectrum", "temperature"}
+    assert set(result.inputs["tables"]) == set(planets.tables)
