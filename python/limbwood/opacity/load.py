@@ -1,15 +1,13 @@
 """Finding an absorber's table, and reading the part of it that is needed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from limbwood.errors import InputError
 from limbwood.files import PathLike
-from limbwood.opacity import pack
-from limbwood.opacity.readers import open_table
-from limbwood.opacity.species import named_in
+from limbwood.opacity import folder, pack
+from limbwood.opacity.files import read_file
+from limbwood.opacity.species import check_name
 from limbwood.opacity.stored import EVERYTHING, Stored, cut, slicer
 from limbwood.opacity.table import Range, Table
 
@@ -27,10 +25,13 @@ def load_table(
     if isinstance(source, Table):
         table = _cut_table(source, name, wavelengths, temperatures)
     elif source is not None:
-        table = _read_file(Path(source).expanduser(), name, wavelengths, temperatures)
+        table = read_file(Path(source).expanduser(), name, wavelengths, temperatures)
+    elif name in folder.names():
+        table = folder.read(name, wavelengths, temperatures)
     elif name in pack.names():
         table = pack.read(name, wavelengths, temperatures)
     else:
+        check_name(name)
         raise InputError(
             f"there is no table for {name}; the embedded ones are {', '.join(pack.names())}. "
             "Name a file under [opacity], or use `limbwood opacity fetch`, `add` or `build`"
@@ -44,29 +45,6 @@ def load_table(
     }
     table.source.update(defaults | table.source | {"fingerprint": table.fingerprint()})
     return table
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn whatever a damaged file makes a parser raise into an InputError that names the file."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"{path} is truncated, damaged or incomplete ({error}); fetch or write it again"
-        ) from None
-
-
-def _read_file(path: Path, name: str, wavelengths: Range, temperatures: Range) -> Table:
-    with reading(path):
-        stored = open_table(path, name)
-        stored.label = stored.label or named_in(path)
-        stored.notes |= {"origin": "file", "path": str(path.resolve())}
-        return cut(stored, name, wavelengths, temperatures)
 
 
 def _cut_table(table: Table, name: str, wavelengths: Range, temperatures: Range) -> Table:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import periodictable
@@ -91,9 +92,38 @@ def _elements(name: str) -> list[list[tuple[str, int]]] | None:
 
 def differ(label: str, name: str) -> bool:
     """Whether a file's label, such as "1H2-16O__POKAZATEL", is plainly not the absorber `name`."""
-    label = label.replace("--", "-").split("_")[0].strip()
+    label = _plain(label)
     found, wanted = _elements(label), _elements(name)
     return bool(found and wanted and found != wanted and label.lower() != name.lower())
+
+
+def choose(name: str | None, held: Sequence[str]) -> str:
+    """The entry for `name` in a file of several absorbers. A pair's order is free."""
+    spellings = [name, "-".join(name.split("-")[::-1]), _NICKNAMES.get(name)] if name else []
+    if not name and len(held) == 1:
+        return held[0]
+    for spelling in spellings:
+        if spelling and spelling in held:
+            return spelling
+    fault = f"it has no {name}" if name else "it holds several absorbers"
+    raise InputError(f"{fault}; name one of {', '.join(held)}")
+
+
+def check_name(name: str) -> None:
+    """Refuse what is neither a gas nor a pair of gases."""
+    for gas in name.split("-") if is_pair(name) else [name]:
+        molar_mass(gas)
+
+
+def common_name(label: str) -> str:
+    """The usual name for a file's label: "H2O" for "1H2-16O__POKAZATEL"."""
+    plain = _plain(label)
+    same = (gas for gas in _COMMON if _elements(gas) == _elements(plain))
+    return plain if is_pair(plain) else next(same, plain)
+
+
+def _plain(label: str) -> str:
+    return label.replace("--", "-").split("_")[0].strip()
 
 
 def named_in(path: Path) -> str | None:

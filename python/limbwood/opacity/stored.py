@@ -14,6 +14,7 @@ from limbwood.opacity.table import Floats, Range, Table, cell_edges, check_axis
 
 EVERYTHING = (0.0, float("inf"))
 MOST_VALUES = 2**31  # 8 GB in memory
+_ROUNDING = -1e-18  # negative values above this are left by fits, and become zero
 _SHORTEST_USUAL = 0.28  # µm: where transit spectra start, for a caller that does not say
 
 
@@ -91,7 +92,8 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
             raise InputError("the table's shape does not match its axes")
         with np.errstate(over="ignore"):
             np.multiply(block[:: t_axis.step, :: w_axis.step], np.float64(stored.scale), out=out)
-        _clip_rounding(out)
+        if _ROUNDING < out.min() < 0:
+            np.maximum(out, 0, out=out)
 
     return Table(
         name=name,
@@ -103,7 +105,9 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
         g_weights=weights / weights.sum() if abs(weights.sum() - 1) < 1e-3 else weights,
         values=values if order.size else values[0],
         source=dict(stored.notes),
-        transparent=transparency(name, (lower[0], upper[-1]), wavelengths),
+        transparent=(True, True)
+        if stored.notes.get("transparent_elsewhere")
+        else transparency(name, (lower[0], upper[-1]), wavelengths),
         full_wavelengths=(float(lower[0]), float(upper[-1])),
         full_temperatures=(float(t_axis.values[0]), float(t_axis.values[-1])),
     )
@@ -111,9 +115,10 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
 
 def transparency(name: str, covered: Range, wanted: Range) -> tuple[bool, bool]:
     """Whether `name` is known to be clear from each end of a table to that end of `wanted`."""
+    start, end = map(float, covered)
     return (
-        known_clear(name, min(wanted[0] or _SHORTEST_USUAL, covered[0]), covered[0]),
-        known_clear(name, covered[1], max(wanted[1], covered[1])),
+        known_clear(name, min(float(wanted[0]) or _SHORTEST_USUAL, start), start),
+        known_clear(name, end, max(float(wanted[1]), end)),
     )
 
 
@@ -122,9 +127,3 @@ def _check_absorber(stored: Stored, name: str) -> None:
     if holds_pair != is_pair(name) or (stored.label and differ(stored.label, name)):
         held = stored.label or ("a collision pair" if holds_pair else "a gas")
         raise InputError(f"this is a table of {held}, not of {name}; name the right file")
-
-
-def _clip_rounding(values: Any) -> None:
-    """Zero the small negative values that fits and measurements leave; logarithms stay, to fail."""
-    if values.min() < 0 and -values.min() <= max(values.max(), 1e-20):
-        np.maximum(values, 0, out=values)

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Range = tuple[float, float]
 
 AMAGAT = 2.686780111e19  # molecules per cm³
+GAP = 30  # a step between samples this many times the steps beside it is a gap
 _AXES = ("wavelengths", "lower_edges", "upper_edges", "pressures", "temperatures", "g_weights")
 
 
@@ -29,8 +30,10 @@ def cell_edges(wavelengths: Floats, *, bands: bool = False) -> tuple[Floats, Flo
         raise InputError("a table needs at least two wavelengths")
     steps = np.diff(np.log(wavelengths))
     before, after = np.r_[steps[1:2], steps[:-1]], np.r_[steps[1:], steps[-2:-1]]
+    if steps.size == 1:
+        before = after = steps
     middles = np.sqrt(wavelengths[1:] * wavelengths[:-1])
-    gap = steps > (3 if bands else 30) * np.maximum(before, after)
+    gap = steps > (3 if bands else GAP) * np.maximum(before, after)
     upper = np.where(gap, wavelengths[:-1] * np.exp(before / 2), middles)
     lower = np.where(gap, wavelengths[1:] * np.exp(-after / 2), middles)
     first, last = wavelengths[0] ** 2 / upper[0], wavelengths[-1] ** 2 / lower[-1]

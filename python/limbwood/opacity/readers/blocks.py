@@ -1,11 +1,11 @@
 """Putting measurements, each with its own band and temperature, on one grid."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from limbwood.errors import InputError
-from limbwood.opacity.table import Floats
+from limbwood.opacity.table import GAP, Floats
 
 
 class Block(NamedTuple):
@@ -18,7 +18,7 @@ def merge(blocks: list[Block]) -> tuple[Floats, Floats, Floats]:
     """Return wavenumbers, temperatures and values[temperature, wavenumber].
 
     Each wavenumber is interpolated between the temperatures measured there, and held beyond them.
-    Where blocks of one temperature overlap, the first counts. Between bands the values are zero.
+    Where blocks of one temperature overlap, the first counts. Negative noise becomes zero.
     """
     for block in blocks:
         if not (np.diff(block.wavenumbers) > 0).all() or not np.isfinite(block.values).all():
@@ -31,22 +31,20 @@ def merge(blocks: list[Block]) -> tuple[Floats, Floats, Floats]:
     for temperature, wavenumbers, measured in blocks:
         row = values[np.searchsorted(temperatures, temperature)]
         inside = np.isnan(row) & (grid >= wavenumbers[0]) & (grid <= wavenumbers[-1])
-        row[inside] = np.interp(grid[inside], wavenumbers, measured)
+        row[inside] = np.interp(grid[inside], wavenumbers, measured.clip(0))
 
     known = ~np.isnan(values)
     starts = np.flatnonzero(np.r_[True, (known[:, 1:] != known[:, :-1]).any(axis=0)])
     for start, stop in zip(starts, [*starts[1:], grid.size], strict=True):
         rows = known[:, start]
-        if not rows.any():
-            values[:, start:stop] = 0
-        elif not rows.all():
+        if not rows.all():
             shares = [np.interp(temperatures, temperatures[rows], e) for e in np.eye(rows.sum())]
             values[:, start:stop] = np.transpose(shares) @ values[rows, start:stop]
     return grid, temperatures, values
 
 
 def _common_grid(blocks: list[Block]) -> Floats:
-    """The finest block's points wherever blocks overlap, and a point just inside each gap."""
+    """The finest block's points wherever blocks overlap."""
     grid = np.empty(0)
     spans: set[tuple[float, float]] = set()
     for block in sorted(blocks, key=lambda b: np.ptp(b.wavenumbers) / b.wavenumbers.size):
@@ -55,12 +53,18 @@ def _common_grid(blocks: list[Block]) -> Floats:
             points = points[(points < low) | (points > high)]
         grid = np.r_[grid, points]
         spans.add((block.wavenumbers[0], block.wavenumbers[-1]))
-    grid.sort()
-    middles = (grid[1:] + grid[:-1]) / 2
-    gap = np.ones(middles.size, dtype=bool)
-    for low, high in spans:
-        gap &= (middles < low) | (middles > high)
+    return np.sort(grid)
+
+
+def fill_gaps(grid: Floats, values: Any) -> tuple[Floats, Any]:
+    """Fill each gap in a rising grid with zeros of `values`[..., grid], about as dense."""
     steps = np.diff(grid)
-    beside = np.maximum(np.r_[0, steps[:-1]], np.r_[steps[1:], 0])
-    gap &= steps > 3 * beside
-    return np.sort(np.r_[grid, (grid[:-1] + beside)[gap], (grid[1:] - beside)[gap]])
+    beside = np.maximum(np.r_[steps[1:2], steps[:-1]], np.r_[steps[1:], steps[-2:-1]])
+    gaps = np.flatnonzero(steps > GAP * beside) if steps.size > 1 else np.empty(0, int)
+    counts = np.minimum(steps[gaps] / beside[gaps], 10_000).astype(int)
+    fills = [
+        np.linspace(grid[i], grid[i + 1], n + 2)[1:-1] for i, n in zip(gaps, counts, strict=True)
+    ]
+    places = np.repeat(gaps + 1, counts)
+    filled = np.insert(grid, places, np.concatenate([[], *fills]))
+    return filled, np.insert(values, places, 0, axis=-1)

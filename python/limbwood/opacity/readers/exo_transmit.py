@@ -13,6 +13,7 @@ import numpy as np
 
 from limbwood.errors import InputError
 from limbwood.opacity.readers.text import first_lines, numbers, open_lines
+from limbwood.opacity.species import choose
 from limbwood.opacity.stored import Stored, slicer
 from limbwood.opacity.table import AMAGAT, Floats
 
@@ -30,7 +31,7 @@ def recognises(head: bytes, path: Path) -> bool:
 
 def open_table(path: Path, name: str | None) -> Stored:
     with open_lines(path) as lines:
-        temperatures, second, third = (numbers(next(lines)) for _ in range(3))
+        temperatures, second, third = map(numbers, islice(lines, 3))
         if third.size == 1:
             return _gas(temperatures, second, third[0], list(lines))
         return _pair(temperatures, third, lines, name)
@@ -40,6 +41,8 @@ def _gas(temperatures: Floats, pascals: Floats, first: float, lines: list[str]) 
     period = pascals.size + 1
     if (len(lines) + 1) % period:
         raise InputError("the last wavelength's rows are cut short; fetch the file again")
+    if len(lines[-1].split()) != len(lines[0].split()):
+        raise InputError("the last row is cut short; fetch the file again")
     metres = np.r_[first, [float(line) for line in lines[period - 1 :: period]]]
 
     def read(p: int, t: slice, w: slice) -> Floats:
@@ -59,24 +62,20 @@ def _gas(temperatures: Floats, pascals: Floats, first: float, lines: list[str]) 
 
 
 def _pair(temperatures: Floats, first: Floats, lines: Iterator[str], name: str | None) -> Stored:
-    partners = sorted((name or "").split("-"))
-    column = next((i for i, p in enumerate(_PAIRS, 1) if sorted(p.split("-")) == partners), None)
-    if column is None or first.size != len(_PAIRS) + 1:
-        raise InputError(f"name one of the pairs of an Exo-Transmit file: {', '.join(_PAIRS)}")
-    rows = ["", " ".join(map(str, first)), *lines]
-    if len(rows) % temperatures.size:
-        raise InputError("the last temperature's rows are cut short; fetch the file again")
-    period = len(rows) // temperatures.size
-    blocks = np.array(
-        [
-            np.loadtxt(islice(rows, start + 1, start + period), usecols=(0, column), ndmin=2)
-            for start in range(0, len(rows), period)
-        ]
-    )
+    if first.size != len(_PAIRS) + 1:
+        raise InputError(f"expected a wavelength and {len(_PAIRS)} pairs in each row")
+    label = choose(name, _PAIRS)
+    column = 1 + _PAIRS.index(label)
+    # The lines that repeat a temperature are skipped: some files lack them or misplace them.
+    rows = [line for line in lines if len(line.split(None, 1)) > 1]
+    table = np.r_[[first[[0, column]]], np.loadtxt(rows, usecols=(0, column), ndmin=2)]
+    if len(table) % temperatures.size or len(rows[-1].split()) != first.size:
+        raise InputError("it lacks rows for some of its temperatures; fetch the file again")
+    blocks = table.reshape(temperatures.size, -1, 2)
     if (blocks[:, :, 0] != blocks[0, :, 0]).any():
         raise InputError("the temperatures' blocks differ in wavelengths; fetch the file again")
     return Stored(
-        label=name,
+        label=label,
         wavelengths=blocks[0, :, 0] * 1e6,
         temperatures=temperatures,
         read=slicer(blocks[:, :, 1]),

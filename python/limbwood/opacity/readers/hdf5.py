@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 
 def open_file(path: Path) -> Any:
     """The file, which closes when the last reference to it and its datasets is dropped."""
@@ -18,3 +20,8 @@ def holds(head: bytes, path: Path, test: Callable[[Any], bool]) -> bool:
         return False
     with open_file(path) as file:
         return test(file)
+
+
+def power_of_ten(logarithms: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return np.exp(np.log(10) * np.asarray(logarithms, np.float64))

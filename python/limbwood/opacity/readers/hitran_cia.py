@@ -7,38 +7,41 @@ from pathlib import Path
 import numpy as np
 
 from limbwood.errors import InputError
-from limbwood.opacity.readers.blocks import Block, merge
+from limbwood.opacity.readers.blocks import Block, fill_gaps, merge
+from limbwood.opacity.readers.text import first_lines, open_lines
 from limbwood.opacity.stored import Stored, microns, slicer
 from limbwood.opacity.table import AMAGAT
 
+# The pair, two wavenumbers (which may touch), the number of rows and the temperature
+_HEADER = re.compile(
+    r"\s*([A-Za-z][\w ]*-+ ?[A-Za-z][\w ]*?)\s+\d+\.\d{0,4}?\s*\d+\.\d*\s+(\d+)\s+([\d.]+)"
+)
+
 
 def recognises(head: bytes, path: Path) -> bool:
-    return bool(re.match(rb"(\xef\xbb\xbf)?\s*[A-Za-z][\w ]*-+ ?[A-Za-z]\w* +[\d.]+\s", head))
+    return any(map(_HEADER.match, first_lines(head, path, 1)))
 
 
 def open_table(path: Path, name: str | None) -> Stored:
-    blocks = []
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = filter(str.strip, file)
-        for header in lines:
-            label, count, temperature = _header(header)
+    blocks, labels = [], set()
+    with open_lines(path) as lines:
+        for line in lines:
+            if not (header := _HEADER.match(line)):
+                raise InputError(f"expected a block's header, but found {line.strip()[:60]!r}")
+            labels.add(header[1].replace(" ", ""))
+            count, temperature = int(header[2]), float(header[3])
             rows = list(islice(lines, count))
-            if len(rows) < count:
+            if not 0 < len(rows) == count:
                 raise InputError(f"the block at {temperature:g} K is cut short; fetch it again")
             blocks.append(Block(temperature, *np.loadtxt(rows, usecols=(0, 1), ndmin=2).T))
+    if len(labels) > 1:
+        raise InputError(f"it holds several pairs, {sorted(labels)}; give each its own file")
     wavenumbers, temperatures, values = merge(blocks)
+    wavenumbers, values = fill_gaps(wavenumbers, values)  # a pair is clear between its bands
     return Stored(
-        label=label,
+        label=labels.pop(),
         wavelengths=microns(wavenumbers),
         temperatures=temperatures,
         read=slicer(values),
         scale=AMAGAT**2,
     )
-
-
-def _header(line: str) -> tuple[str, int, float]:
-    """The pair, the number of rows and the temperature. Wide numbers may touch."""
-    match = re.match(r"\s*(\S.*?)\s+\d+\.\d{0,4}?\s*\d+\.\d*\s+(\d+)\s+([\d.]+)", line)
-    if not match or not match[1][0].isalpha():
-        raise InputError(f"expected a block's header, but found {line.strip()[:60]!r}")
-    return match[1].split()[-1], int(match[2]), float(match[3])

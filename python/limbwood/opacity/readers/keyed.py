@@ -10,7 +10,7 @@ from limbwood.opacity.stored import Stored, microns, slicer
 
 _TO_BAR = {"bar": 1.0, "mbar": 1e-3, "pa": 1e-5, "hpa": 1e-3, "kpa": 1e-2, "atm": 1.01325}
 _TO_CM2 = {"cm2": 1.0, "m2": 1e4}
-_TO_PER_CM = {"cm-1": 1.0, "1/cm": 1.0, "m-1": 1e-2, "1/m": 1e-2}
+_TO_PER_CM = {"cm-1": 1.0, "1/cm": 1.0, "m-1": 1e-2, "1/m": 1e-2, "wavenumbers": 1.0}
 
 
 def text(value: Any) -> str:
@@ -49,10 +49,13 @@ def from_keys(arrays: Mapping[str, Any], units: Mapping[str, Any]) -> Stored:
         raise InputError(f"{key!r} has the shape {values.shape}, which is not this format's")
     if "bin_edges" in arrays and np.size(arrays["bin_edges"]) == values.shape[2] + 1:
         bounds = wavenumbers("bin_edges")
-        ends = microns(bounds[:-1]), microns(bounds[1:])
-        edges = np.minimum(*ends), np.maximum(*ends)
         if grid == "bin_edges":
             centres = (bounds[:-1] + bounds[1:]) / 2
+        for end, inner in ((0, 1), (-1, -2)):  # Exo_k stops the outer bands at their centres
+            if bounds[end] == centres[end]:
+                bounds[end] = centres[end] ** 2 / bounds[inner]
+        ends = microns(bounds[:-1]), microns(bounds[1:])
+        edges = np.minimum(*ends), np.maximum(*ends)
     pressures = np.asarray(arrays["p"], np.float64) * factor(units.get("p"), _TO_BAR, "p")
     temperatures = np.asarray(arrays["t"], np.float64)
     if values.shape[:3] != (pressures.size, temperatures.size, centres.size):

@@ -1,11 +1,10 @@
 """Photochem's HDF5 k-distributions and pairs."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from limbwood.opacity.readers.hdf5 import holds, open_file
+from limbwood.opacity.readers.hdf5 import holds, open_file, power_of_ten
 from limbwood.opacity.readers.keyed import text
 from limbwood.opacity.stored import Stored
 from limbwood.opacity.table import AMAGAT
@@ -23,7 +22,7 @@ def open_table(path: Path, name: str | None) -> Stored:
             label=None,
             wavelengths=wavelengths,
             temperatures=file["T"][()],
-            read=lambda p, t, w: _power(file["log10xs"][w, t]).T,
+            read=lambda p, t, w: power_of_ten(file["log10xs"][w, t]).T,
             scale=AMAGAT**2,  # cm⁵, although the file's notes say cm²
         )
     lower, upper = wavelengths[:-1], wavelengths[1:]
@@ -31,12 +30,8 @@ def open_table(path: Path, name: str | None) -> Stored:
         label=text(file["species"][()]),
         wavelengths=np.sqrt(lower * upper),
         edges=(lower, upper),
-        pressures=_power(file["log10P"]),
+        pressures=power_of_ten(file["log10P"]),
         temperatures=file["T"][()],
         g_weights=file["weights"][()],
-        read=lambda p, t, w: _power(file["log10k"][w, t, p]).swapaxes(0, 1),
+        read=lambda p, t, w: power_of_ten(file["log10k"][w, t, p]).swapaxes(0, 1),
     )
-
-
-def _power(logarithms: Any) -> Any:
-    return 10 ** np.asarray(logarithms, np.float64)

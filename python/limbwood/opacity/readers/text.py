@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ import numpy as np
 
 from limbwood.errors import InputError
 from limbwood.opacity.table import Floats
+
+_ENDS_IN_EXPONENT = re.compile(r"[eE][-+]\d\d+\s*$").search
 
 
 @contextmanager
@@ -39,11 +42,23 @@ def open_text(path: Path) -> Iterator[tuple[IO[str], IO[bytes]]]:
 def open_lines(path: Path) -> Iterator[Iterator[str]]:
     """Yield the lines that are neither blank nor comments."""
     with open_text(path) as (text, _):
-        yield (line for line in text if line.lstrip()[:1] not in ("", "#"))
+        yield _content(text)
+
+
+def _content(text: IO[str]) -> Iterator[str]:
+    previous = ""
+    for line in text:
+        if line.lstrip()[:1] in ("", "#"):
+            continue
+        if line[-1] != "\n" and _ENDS_IN_EXPONENT(previous) and not _ENDS_IN_EXPONENT(line):
+            raise InputError("the last number is cut short; fetch the file again")
+        yield (previous := line)
 
 
 def first_lines(head: bytes, path: Path, count: int) -> list[str]:
     """The first lines of a text file, and none of a binary one."""
+    if not head:
+        return []
     if b"\0" in head and path.suffix.lower() not in (".gz", ".bz2", ".zip"):
         return []
     with open_lines(path) as lines:
@@ -52,3 +67,12 @@ def first_lines(head: bytes, path: Path, count: int) -> list[str]:
 
 def numbers(line: str) -> Floats:
     return np.array(line.split(), dtype=np.float64)
+
+
+def batches(path: Path, size: int = 100_000) -> Iterator[tuple[list[str], float]]:
+    """Yield the lines that are not blank, `size` at a time, with the fraction of the file read."""
+    length = max(path.stat().st_size, 1)
+    with open_text(path) as (text, raw):
+        lines = filter(str.strip, text)
+        while batch := list(islice(lines, size)):
+            yield batch, raw.tell() / length
