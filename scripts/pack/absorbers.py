@@ -7,7 +7,7 @@ which some of the pack's temperatures are extrapolated.
 import h5py
 import numpy as np
 
-from limbwood.opacity.lines.summation import add_lines
+from limbwood.opacity.lines.summation import add_lines, complete_up_to
 from pack import alkalis
 from pack.carbon_monoxide import lines
 from pack.grid import PRESSURES, TEMPERATURES, geometric_mean, nodes, stratified
@@ -36,23 +36,17 @@ def methane(grid, sampled, bands):
     )
 
 
-def complete_up_to(bands):
-    """The highest temperature at which a list keeps half of its intensity at 300 K."""
-    widths = 1 / bands.lower_edges - 1 / bands.upper_edges
-    intensity = bands.values[nodes(bands.pressures, np.ones(1))[0]] @ bands.g_weights @ widths
-    kept = intensity / np.interp(300, bands.temperatures, intensity)
-    return float(bands.temperatures[kept > 0.5].max())
-
-
 def from_hitran_bands(grid, bands):
     start = bands.lower_edges[(bands.values > 1e-35).any(axis=(0, 1, 3))][0]
+    means = bands.values[nodes(bands.pressures, np.ones(1))[0]] @ bands.g_weights
+    intensities = means @ (1 / bands.lower_edges - 1 / bands.upper_edges)
     return grid.table(
         bands.name,
         grid.from_bands(bands),
         credit=f"HITRAN, from {PHOTOCHEM}",
         note=f"Drawn from k-distributions of resolving power 8 to 40, with no lines below "
         f"{start:.2g} µm. Hot bands are missing, and above 2000 K the values are held.",
-        reliable=[[0, 15.1, 100, complete_up_to(bands)]],
+        reliable=[[0, 15.1, 100, complete_up_to(bands.temperatures, intensities)]],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,23 @@ class Lines:
     mass: float  # u
     partition: Floats  # Q at each temperature of the table
 
+    def strengths(self, t: int, temperature: float, part: Any = slice(None)) -> Floats:
+        """In cm per molecule, at the table's temperature number `t`."""
+        factors = thermal_factors(self.wavenumbers[part], self.lower_energies[part], temperature)
+        return self.amplitudes[part] / self.partition[t] * factors
+
+
+def thermal_factors(wavenumbers: Floats, lower_energies: Floats, temperature: float) -> Floats:
+    return np.exp(-C2 / temperature * lower_energies) * -np.expm1(-C2 / temperature * wavenumbers)
+
+
+def complete_up_to(temperatures: Floats, intensities: Floats) -> float:
+    """The highest temperature up to which a list made for room temperature keeps half of its
+    total intensity. A complete list keeps it all, as hot bands replace the cold ones."""
+    kept = intensities >= np.interp(REFERENCE_TEMPERATURE, temperatures, intensities) / 2
+    kept |= temperatures <= max(REFERENCE_TEMPERATURE, temperatures[0])
+    return float(temperatures[np.logical_and.accumulate(kept)][-1])
+
 
 def einstein_amplitudes(wavenumbers: Floats, upper_weights: Floats, rates: Floats) -> Floats:
     """`Lines.amplitudes` from the upper states' degeneracies and the Einstein A in 1/s."""
@@ -58,12 +76,10 @@ def add_lines(
     calls = np.cumsum((points + 50) * pressures.size) // _POINTS_PER_CALL
     parts = np.split(order, np.flatnonzero(np.diff(calls)) + 1)
     for done, part in enumerate(parts):
-        centres, energies = lines.wavenumbers[part], lines.lower_energies[part]
-        amplitudes = lines.amplitudes[part]
+        centres = lines.wavenumbers[part]
         widths, exponents = lines.widths[:, part], lines.exponents[:, part]
         for t, temperature in enumerate(temperatures):
-            strengths = amplitudes / lines.partition[t] * np.exp(-C2 / temperature * energies)
-            strengths *= -np.expm1(-C2 / temperature * centres)
+            strengths = lines.strengths(t, temperature, part)
             keep = strengths > _WEAKEST
             doppler = centres[keep] * (_DOPPLER * np.sqrt(temperature / lines.mass))
             cooling = np.log(REFERENCE_TEMPERATURE / temperature)

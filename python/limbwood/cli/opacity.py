@@ -1,0 +1,180 @@
+"""`limbwood opacity`: list, inspect, fetch, add and build tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from limbwood.cli.options import Overwrite, Quiet, Threads
+from limbwood.errors import InputError
+
+app = typer.Typer(help="List, fetch, add and build opacity tables.", no_args_is_help=True)
+
+Name = Annotated[
+    str | None, typer.Option(metavar="GAS", help="The gas or pair, if the file does not say.")
+]
+Transparent = Annotated[
+    bool,
+    typer.Option(
+        "--transparent-elsewhere",
+        help="Declare that it does not absorb beyond or between the table's wavelengths.",
+    ),
+]
+
+
+def _announce(name: str) -> None:
+    from limbwood.opacity.describe import details
+
+    typer.echo(f"Runs now use this table of {name}:\n{details(name)}")
+
+
+@app.command("list")
+def list_tables() -> None:
+    """Show the tables that runs use unless they name a file."""
+    from limbwood.opacity.describe import overview
+
+    typer.echo(overview())
+
+
+@app.command()
+def info(table: Annotated[str, typer.Argument(metavar="GAS|FILE")], name: Name = None) -> None:
+    """Show a table's coverage, credit and limits."""
+    from limbwood.opacity.describe import details
+
+    typer.echo(details(table, name))
+
+
+@app.command()
+def fetch(
+    gases: Annotated[list[str], typer.Argument(metavar="GAS...", help="Gases or pairs.")],
+    url: Annotated[str | None, typer.Option(help="Fetch one table from this address.")] = None,
+    sha256: Annotated[str | None, typer.Option(help="Refuse any other checksum.")] = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A folder that has the usual files.")
+    ] = None,
+    correlated_k: Annotated[
+        bool, typer.Option("--correlated-k", help="R = 1,000 k-tables, not R = 15,000 samples.")
+    ] = False,
+    transparent_elsewhere: Transparent = False,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Download ExoMolOP's gases (about 370 MB each) or HITRAN's pairs, for runs to prefer."""
+    from limbwood.cli.progress import progress_bar
+    from limbwood.opacity import catalogue, folder
+    from limbwood.opacity.fetch import fetch as fetch_table
+
+    if (url or sha256) and len(gases) > 1:
+        raise InputError("--url and --sha256 are for one table; fetch one gas at a time")
+    for gas in [] if url else gases:
+        catalogue.look_up(gas)
+    for gas in dict.fromkeys(gases):
+        if gas in folder.names() and not (overwrite or url):
+            typer.echo(f"Your folder has a table of {gas}; pass --overwrite to replace it.")
+            continue
+        with progress_bar(f"Fetching {gas}", quiet=quiet) as update:
+            warnings = fetch_table(
+                gas,
+                url=url,
+                sha256=sha256,
+                mirror=mirror,
+                correlated_k=correlated_k,
+                transparent_elsewhere=transparent_elsewhere,
+                overwrite=overwrite,
+                progress=update,
+            )
+        for warning in warnings:
+            typer.echo(f"warning: {warning}", err=True)
+        _announce(gas)
+
+
+@app.command()
+def add(
+    file: Annotated[Path, typer.Argument(help="A table, or a folder of one gas's .xsc files.")],
+    name: Name = None,
+    transparent_elsewhere: Transparent = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make runs prefer a table of your own. It is copied, unless it is above 1 GB."""
+    from limbwood.opacity import folder
+
+    _announce(
+        folder.add(file, name, transparent_elsewhere=transparent_elsewhere, overwrite=overwrite)
+    )
+
+
+@app.command()
+def remove(name: Annotated[str, typer.Argument(metavar="GAS")]) -> None:
+    """Delete a table from your folder."""
+    from limbwood.opacity import folder
+
+    folder.remove(name)
+
+
+@app.command()
+def build(
+    gas: Annotated[str, typer.Argument(metavar="GAS")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="HITRAN .par, or ExoMol .states.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write HDF5 here, not to your folder.")
+    ] = None,
+    wavelengths: Annotated[tuple[float, float], typer.Option(metavar="MIN MAX", help="µm")] = (
+        0.28,
+        30.0,
+    ),
+    resolution: Annotated[float, typer.Option(metavar="R", help="λ / Δλ")] = 15000,
+    temperatures: Annotated[
+        tuple[float, float, int], typer.Option(metavar="MIN MAX N", help="K, evenly spaced")
+    ] = (100, 3000, 30),
+    pressures: Annotated[
+        tuple[float, float, int], typer.Option(metavar="MIN MAX N", help="bar, evenly in log")
+    ] = (1e-6, 100, 17),
+    wing: Annotated[float, typer.Option(metavar="X", help="Line cut-off in cm⁻¹.")] = 25,
+    transparent_elsewhere: Transparent = False,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Make a table from an ExoMol or HITRAN line list."""
+    import numpy as np
+
+    from limbwood.cli.progress import progress_bar
+    from limbwood.files import atomic_path
+    from limbwood.opacity import Table, folder
+    from limbwood.opacity.build import build_table
+    from limbwood.opacity.describe import details
+    from limbwood.opacity.readers import exomolop
+
+    for option, (low, high, count) in {
+        "temperatures": temperatures,
+        "pressures": pressures,
+    }.items():
+        if not (0 < low <= high < np.inf and 1 <= count <= 1000 and (count == 1) == (low == high)):
+            raise InputError(f"--{option} needs 0 < MIN < MAX and N from 2 to 1000, or X X 1")
+
+    def make() -> Table:
+        with progress_bar(f"Building {gas}", quiet=quiet) as update:
+            table = build_table(
+                gas,
+                files,
+                wavelengths=wavelengths,
+                resolution=resolution,
+                temperatures=np.linspace(*temperatures),
+                pressures=np.geomspace(*pressures),
+                wing=wing,
+                threads=threads or 0,
+                progress=update,
+            )
+        table.source["transparent_elsewhere"] = transparent_elsewhere
+        return table
+
+    if out is None:
+        folder.claim(gas, overwrite=overwrite)
+        folder.store(make())
+        _announce(gas)
+    else:
+        with atomic_path(out, overwrite=overwrite) as partial:
+            exomolop.write(make(), partial)
+        typer.echo(details(str(out.absolute()), gas))

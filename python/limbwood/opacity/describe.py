@@ -1,0 +1,77 @@
+"""Tables in words."""
+
+from pathlib import Path
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.opacity import catalogue, folder, pack
+from limbwood.opacity.files import read_file
+from limbwood.opacity.load import load_table
+from limbwood.opacity.stored import EVERYTHING
+from limbwood.opacity.table import Floats, Range, Table
+
+_COLDEST = (0.0, 0.0)  # two temperatures describe a table, however large it is
+_ORIGINS = {"pack": "embedded, for a first look", "folder": "your folder", "file": "a file"}
+
+
+def _kind(table: Table) -> str:
+    if table.correlated_k:
+        return f"k-table, {table.g_weights.size} g"
+    return "samples" if table.pressures.size else "pair"
+
+
+def _resolution(table: Table) -> str:
+    power = np.median(table.wavelengths / (table.upper_edges - table.lower_edges))
+    return f"{float(f'{power:.3g}'):,.0f}"
+
+
+def _span(ends: Range | Floats, digits: int = 4) -> str:
+    return f"{ends[0]:.{digits}g} to {ends[1]:.{digits}g}"
+
+
+def overview() -> str:
+    """A row for each absorber that a run can use without naming a file."""
+    rows, faults = [("name", "µm", "R", "K", "kind", "from")], []
+    for name in sorted({*pack.names(), *folder.names()}):
+        try:
+            table = load_table(name, None, EVERYTHING, _COLDEST)
+        except InputError as error:
+            faults.append(f"{name}: {error}")
+            continue
+        spans = _span(table.full_wavelengths, 3), _span(table.full_temperatures)
+        origin = _ORIGINS[table.source["origin"]]
+        rows.append((name, spans[0], _resolution(table), spans[1], _kind(table), origin))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    footer = [f"Your folder: {folder.location()}", f"To fetch: {' '.join(catalogue.NAMES)}"]
+    return "\n".join([*lines, *faults, "", *footer])
+
+
+def details(what: str, name: str | None = None) -> str:
+    """All that is known of an absorber's table, or of a file."""
+    path = Path(what).expanduser()
+    if what not in (*pack.names(), *folder.names()) and (path.exists() or path.suffix):
+        table = read_file(path, name, EVERYTHING, _COLDEST)
+    else:
+        table = load_table(what, None, EVERYTHING, _COLDEST)
+    source = table.source
+    beyond = ["transparent" if clear else "refused" for clear in table.transparent]
+    gaps = np.flatnonzero(table.lower_edges[1:] > table.upper_edges[:-1] * (1 + 1e-6))
+    reliable = source.get("reliable_temperatures", table.full_temperatures)
+    facts = {
+        "absorber": table.name,
+        "from": source.get("path") or _ORIGINS[source["origin"]],
+        "format": source.get("format"),
+        "kind": _kind(table),
+        "wavelengths": f"{_span(table.full_wavelengths)} µm, {table.wavelengths.size:,} at "
+        f"R = {_resolution(table)}; {beyond[0]} below, {beyond[1]} above",
+        "gaps": ", ".join(
+            f"{_span((table.upper_edges[i], table.lower_edges[i + 1]))} µm" for i in gaps[:10]
+        ),
+        "temperatures": f"{_span(table.full_temperatures)} K",
+        "reliable": tuple(reliable) != table.full_temperatures
+        and f"{_span(reliable)} K over all of its wavelengths",
+        "pressures": table.pressures.size and f"{_span(table.pressures[[0, -1]])} bar",
+    } | {key: source.get(key) for key in ("credit", "note", "url", "sha256")}
+    return "\n".join(f"{key:14}{value}" for key, value in facts.items() if value)
