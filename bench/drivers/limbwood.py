@@ -24,7 +24,7 @@ def _tables(work):
     return tables
 
 
-def build(work, folder):
+def compile_model(work):
     bars = (w.P_TOP / 1e5, w.P_BOTTOM / 1e5)
     kelvin = lw.Uniform(*work.temperatures[[0, -1]])
     profile = kelvin if work.isothermal else lw.Knots(pressures=bars, values=(kelvin, kelvin))
@@ -38,8 +38,11 @@ def build(work, folder):
         clouds=lw.Clouds(top_pressure=w.P_CLOUD / 1e5) if work.cloud else None,
         opacity=_tables(work),
     )
-    compiled = model.forward(tuple(1e4 / work.wavenumbers[[-1, 0]]))
-    spectrum = compiled.native.spectrum
+    return model.forward(tuple(1e4 / work.wavenumbers[[-1, 0]]))
+
+
+def build(work, folder):
+    spectrum = compile_model(work).native.spectrum
 
     # The parameters are the radius, the temperatures and the gases, each a multiple of the state.
     ends = work.profile(np.array([w.P_TOP, w.P_BOTTOM]), 1.0)[: 1 if work.isothermal else 2]

@@ -1,0 +1,35 @@
+"""Wall time and peak memory of whole commands, with start-up and figures."""
+
+import json
+import subprocess
+import sys
+
+LIMBWOOD = [sys.executable, "-m", "limbwood"]
+
+# Reports its child's peak memory. A child of pytest itself would inherit pytest's peak.
+_MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def measure(*arguments):
+    """Seconds and megabytes."""
+    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *LIMBWOOD, *arguments])
+    seconds, kibibytes = map(float, printed.split())
+    return {"seconds": seconds, "peak memory, MB": kibibytes * 1024 / 1e6}
+
+
+def test_commands(tables, tmp_path):
+    rows = {
+        "--help": min((measure("--help") for _ in range(5)), key=lambda row: row["seconds"]),
+        "example wasp39b": measure("example", "wasp39b", "--out", tmp_path),
+        "report": measure("report", tmp_path),
+        "check": measure("check", tmp_path / "run.toml"),
+    }
+    tables["Commands"] += [{"command": command, **row} for command, row in rows.items()]
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    tables["The example's sampling"].append(
+        {key: summary[key] for key in ("method", "seconds", "model_calls", "ess")}
+    )
+    assert summary["converged"]
