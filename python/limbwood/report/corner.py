@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 from limbwood.errors import InputError
 from limbwood.inference.result import Result
@@ -27,7 +27,7 @@ MAX_PANELS = 40  # along one side
 _PITCH = 1.06
 _MARGIN, _TOP_MARGIN, _RIGHT_MARGIN = 0.85, 0.5, 0.3
 _TICK = 0.035
-_BINS = 40
+_BINS = 64
 _MOST_PIXELS = 3600
 
 
@@ -188,9 +188,11 @@ def credible_regions(x: np.ndarray, y: np.ndarray) -> list[tuple[np.ndarray, np.
     counts = np.bincount(rows * _BINS + columns, minlength=_BINS**2).reshape(_BINS, _BINS)
     # Smooth in proportion to the samples' narrowest spread, so that thin ridges stay thin.
     narrowest = np.sqrt(abs(np.linalg.eigvalsh(np.cov(columns, rows, bias=True))[0]))
-    density = gaussian_filter(counts.astype(float), min(narrowest * len(x) ** (-1 / 6), 2.5))
+    density = gaussian_filter(counts.astype(float), min(narrowest * len(x) ** (-1 / 6), 4))
     # Levels come from the density at the samples, so that smoothing does not widen the regions.
-    at_samples = np.append(density[rows, columns], np.zeros(np.sum(~inside)))
+    cells = _BINS * np.array([y[inside], x[inside]]) - 0.5
+    at_samples = np.zeros(len(x))
+    at_samples[inside] = map_coordinates(density, cells, order=1, mode="nearest")
     levels = np.maximum(np.quantile(at_samples, [0.05, 0.32]), 1e-6) * (1 - 1e-9)
     nodes = np.concatenate([[0], (np.arange(_BINS) + 0.5) / _BINS, [1]])
     contours = contour_generator(
@@ -214,8 +216,8 @@ def _make_room_for(figure: Figure, axes: Axes, warning: str) -> None:
     """Stamp a warning above the panels, enlarging the figure to hold it."""
     if not warning:
         return
-    inches = figure.get_size_inches()
-    larger = np.array([max(inches[0], 6.0), inches[1] + 0.25 * (warning.count("\n") + 2)])
+    inches, lines = figure.get_size_inches(), warning.count("\n") + 1.5
+    larger = np.array([max(inches[0], 6.0), inches[1] + 0.25 * lines * max(1, inches[0] / 11)])
     axes.set_position(tuple(np.array(axes.get_position().bounds) * np.tile(inches / larger, 2)))
     figure.set_size_inches(*larger)
     stamp(figure, warning)

@@ -17,7 +17,7 @@ class Label(NamedTuple):
     def axis(self) -> str:
         """With the unit, which goes on a second line if the two would not fit in an inch."""
         visible = re.sub(r"\\mathrm|\\[a-z]+(?=[a-z])|[$_^{}]", "", self.symbol + self.unit)
-        separator = " " if len(visible) <= 15 else "\n"
+        separator = " " if len(visible) <= 13 else "\n"
         return f"{self.symbol}{separator}[{self.unit}]" if self.unit else self.symbol
 
 

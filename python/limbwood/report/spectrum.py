@@ -141,8 +141,14 @@ def _broken_at_gaps(x: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _wavelength_axis(axes: Axes, wavelength: np.ndarray, half_width: np.ndarray) -> None:
+    """Logarithmic over a wide range, unless a linear scale spreads the points more evenly."""
     low, high = np.min(wavelength - half_width), np.max(wavelength + half_width)
-    if high > 3 * low > 0:
+
+    def unevenness(x: np.ndarray) -> float:
+        return np.mean(abs(np.sort(x) - np.linspace(x.min(), x.max(), len(x)))) / np.ptp(x)
+
+    wide = low > 0 and wavelength.max() > 3 * wavelength.min()
+    if wide and unevenness(np.log(wavelength)) < 1.5 * unevenness(wavelength):
         axes.set_xscale("log")
         marked = (1, 1.5, 2, 3, 4, 5, 6, 8) if high < 15 * low else (1, 2, 3, 5, 7)
         axes.xaxis.set_major_locator(LogLocator(subs=marked))

@@ -57,7 +57,8 @@ def plain(text: str) -> str:
 def stamp(figure: Figure, caution: str | None) -> None:
     """Head the figure with a caution, such as "Not converged"; None leaves it alone."""
     if caution:
-        figure.suptitle(plain(caution), color="#B00020", fontweight="bold", wrap=True)
+        size = max(11, figure.get_figwidth())  # points: a larger figure is shown smaller
+        figure.suptitle(plain(caution), color="#B00020", size=size, weight="bold", wrap=True)
 
 
 @paper_style()
