@@ -34,9 +34,9 @@ def test_every_format_gives_one_spectrum(tmp_path, name, files):
     spectra = []
     for file, write in files.items():
         write(tmp_path / file)
-        spectra.append(depths({"H2O": 1e-4, "CO2": 1e-6}, {name: tmp_path / file}))
+        spectra.append(depths({"H2O": 1e-4}, {name: tmp_path / file}))
     assert np.ptp(spectra, axis=0).max() < 1e-7
-    assert np.abs(spectra[0] - depths({"H2O": 1e-4, "CO2": 1e-6}, {})).max() > 1e-6
+    assert np.abs(spectra[0] - depths({"H2O": 1e-4}, {})).max() > 1e-6
 
 
 def test_a_pair_may_end_at_one_micron_but_not_at_two(tmp_path):
