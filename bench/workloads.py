@@ -1,7 +1,7 @@
 """The forward-model jobs that every code is timed on, in SI units and with synthetic tables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,17 @@ class State(NamedTuple):
         return {**ratios, "H2": hydrogen, "He": hydrogen * HELIUM_RATIO}
 
 
+class Effects(NamedTuple):
+    """Fixed extras, for comparing depths. Not every driver has every one."""
+
+    temperature: dict | None = None  # a profile as a run file gives it; it replaces the state's
+    gradient: float = 1  # each absorber's mixing ratio at the top, over the state's at the bottom
+    background: str | None = None  # a gas in place of H2 and He
+    haze: dict | None = None  # as a run file gives it
+    grey: float | None = None  # cm²/g
+    cover: float = 1
+
+
 Forward = Callable[[State], np.ndarray]
 """Gives the transit depth at each of the workload's wavenumbers, in their order."""
 
@@ -53,10 +64,16 @@ class Workload:
     layers: int = 100
     gm: float = 0.73 * GM_JUPITER
     star_radius: float = 1.19 * R_SUN
+    effects: Effects = field(default_factory=Effects)
 
     @property
     def correlated_k(self) -> bool:
         return next(iter(self.gases.values())).ndim == 4
+
+    @property
+    def traces(self) -> list[str]:
+        """The absorbers that have the state's mixing ratio."""
+        return [gas for gas in self.gases if gas != self.effects.background]
 
     @property
     def edges(self) -> np.ndarray:

@@ -32,6 +32,7 @@ class Code:
 
 LIMBWOOD = Code("limbwood", "limbwood", random_overlap=True)
 TAUREX = Code("TauREx", "taurex")
+PETITRADTRANS = Code("petitRADTRANS", "petitRADTRANS", random_overlap=True)
 PEERS = [
     Code("PLATON", "platon", "SLN"),  # its correlated-k mode is fixed at 10 g points
     Code("ExoJAX-trapezoid", "exojax", options={"scheme": "trapezoid"}),
@@ -39,5 +40,5 @@ PEERS = [
     Code("Exo_k", "exo_k"),
     Code("Exo_k-overlap", "exo_k", "K", random_overlap=True, options={"random_overlap": True}),
     TAUREX,
-    Code("petitRADTRANS", "petitRADTRANS", random_overlap=True),
+    PETITRADTRANS,
 ]

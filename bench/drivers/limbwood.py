@@ -41,7 +41,23 @@ def compile_model(work):
     return model.forward(tuple(1e4 / work.wavenumbers[[-1, 0]]))
 
 
+def _with_effects(work, state):
+    plain, effects = compile_model(work), work.effects
+    parts = plain.model.model_dump(exclude={"opacity"}) | {"opacity": plain.model.opacity}
+    air, ratio = parts["atmosphere"], state.mixing_ratio
+    parts["planet"]["radius"] = state.radius / w.R_JUPITER
+    air["temperature"] = effects.temperature or state.temperature
+    air["background"] = effects.background or air["background"]
+    amount = lw.Knots(pressures=air["pressure_range"], values=(ratio * effects.gradient, ratio))
+    parts["gases"] = dict.fromkeys(work.traces, amount)
+    aerosols = {"haze": effects.haze, "opacity": effects.grey, "cover": effects.cover}
+    parts["clouds"] = (parts["clouds"] or {}) | aerosols
+    return lw.Transit(**parts).forward(plain.span).spectrum()[::-1]
+
+
 def build(work, folder):
+    if work.effects != w.Effects():
+        return lambda state: _with_effects(work, state)
     spectrum = compile_model(work).native.spectrum
 
     # The parameters are the radius, the temperatures and the gases, each a multiple of the state.

@@ -18,6 +18,9 @@ def _table_path(folder, name):
 def _write_tables(work, folder):
     for gas in work.gases:
         work.write_hdf5(gas, _table_path(folder, gas))
+        if work.correlated_k:  # with any other centres, it shifts the table by a band
+            with h5py.File(_table_path(folder, gas), "r+") as file:
+                file["bin_centers"][:] = (work.edges[1:] + work.edges[:-1]) / 2
     for pair, table in work.pairs.items():
         gases = pair.split("-")
         with h5py.File(_table_path(folder, "--".join(gases)), "w") as file:
@@ -27,6 +30,29 @@ def _write_tables(work, folder):
             keep = np.unique(np.linspace(0, work.wavenumbers.size - 1, 2000).astype(int))
             file["wavenumbers"], file["t"] = work.wavenumbers[keep], work.temperatures
             file["alpha"] = table[:, keep] * w.LOSCHMIDT**2
+
+
+def _profile(pressures, gravity, profile, **given):
+    """Temperatures from petitRADTRANS's own functions, in cgs units and bar."""
+    from petitRADTRANS import physics
+
+    if profile == "guillot":
+        opacity, gamma = given["infrared_opacity"], given["gamma"]
+        return physics.temperature_profile_function_guillot_global(
+            pressures, opacity, gamma, gravity, given["internal"], given["equilibrium"]
+        )
+    # It takes log10 of each pressure, but its alphas are for natural logarithms, as ours are.
+    logs = np.log10([pressures[0], given["p1"], given["p2"], given["p3"], pressures[0]])
+    alphas = given["alpha1"], given["alpha2"]
+    return physics.madhu_seager_2009(pressures, logs, given["top"], alphas, (0.5, 0.5))
+
+
+def _aerosols(effects, mean_mass):
+    options = {"gray_opacity": effects.grey, "cloud_fraction": effects.cover}
+    if haze := effects.haze:
+        options["power_law_opacity_350nm"] = haze["factor"] * 5.31e-27 / (mean_mass * 1.66054e-24)
+        options["power_law_opacity_coefficient"] = haze["slope"]
+    return options
 
 
 def build(work, folder):
@@ -40,9 +66,10 @@ def build(work, folder):
     opacities.find_input_file = lambda file, sub_path, **_: str(
         _table_path(folder, Path(sub_path).parent.name)
     )
+    ends = work.edges if work.correlated_k else work.wavenumbers
     model = Radtrans(
         pressures=pressures / 1e5,
-        wavelength_boundaries=1e4 / work.wavenumbers[[-1, 0]] * [1 + 1e-9, 1 - 1e-9],
+        wavelength_boundaries=1e4 / ends[[-1, 0]] * [1 + 1e-9, 1 - 1e-9],
         line_species=list(work.gases),
         gas_continuum_contributors=[pair.replace("-", "--") for pair in work.pairs],
         rayleigh_species=["H2", "He"],
@@ -54,14 +81,19 @@ def build(work, folder):
     def forward(state):
         ratios = state.composition(work.gases)
         mu = w.mean_molar_mass(ratios)
+        gravity = 100 * work.gm / state.radius**2
+        temperatures = work.profile(pressures, state.temperature)
+        if work.effects.temperature:
+            temperatures = _profile(pressures / 1e5, gravity, **work.effects.temperature)
         radii = model.calculate_transit_radii(
-            temperatures=work.profile(pressures, state.temperature),
+            temperatures=temperatures,
             mass_fractions={gas: x * w.MOLAR_MASS[gas] / mu * ones for gas, x in ratios.items()},
             mean_molar_masses=mu * ones,
-            reference_gravity=100 * work.gm / state.radius**2,
+            reference_gravity=gravity,
             reference_pressure=w.P_BOTTOM / 1e5,
             planet_radius=100 * state.radius,
             opaque_cloud_top_pressure=w.P_CLOUD / 1e5 if work.cloud else None,
+            **_aerosols(work.effects, mu),
         )[1]
         return (radii[::-1] / (100 * work.star_radius)) ** 2
 

@@ -7,6 +7,7 @@ from taurex import constants, contributions
 from taurex.cache import CIACache, GlobalCache, OpacityCache
 from taurex.cache.ktablecache import KTableCache
 from taurex.chemistry import ConstantGas, TaurexChemistry
+from taurex.data.profiles.chemistry.gas.twopointgas import TwoPointGas
 from taurex.log import disableLogging
 from taurex.model import TransmissionModel
 from taurex.planet import Planet
@@ -54,23 +55,30 @@ def _load_tables(work, folder):
     CIACache().set_cia_path(str(folder))
 
 
+def _temperature(work):
+    if knots := work.effects.temperature:
+        (top, *inner, bottom), kelvin = 1e5 * np.array(knots["pressures"]), knots["values"]
+        return NPoint(kelvin[-1], kelvin[0], bottom, top, kelvin[-2:0:-1], inner[::-1], 0)
+    return Isothermal() if work.isothermal else NPoint()
+
+
 def build(work, folder):
     disableLogging()
+    effects = work.effects
     _load_tables(work, folder)
-    terms = [
-        _Absorption(),
-        contributions.CIAContribution(cia_pairs=list(work.pairs)),
-        contributions.RayleighContribution(),
-    ]
+    terms = [_Absorption(), contributions.RayleighContribution()]
+    if not effects.background:
+        terms.append(contributions.CIAContribution(cia_pairs=list(work.pairs)))
     if work.cloud:
         terms.append(contributions.SimpleCloudsContribution(w.P_CLOUD))
-    chemistry = TaurexChemistry(fill_gases=["H2", "He"], ratio=w.HELIUM_RATIO)
-    for gas in work.gases:
-        chemistry.addGas(ConstantGas(gas))
+    fill = [effects.background] if effects.background else ["H2", "He"]
+    chemistry = TaurexChemistry(fill_gases=fill, ratio=w.HELIUM_RATIO)
+    for gas in work.traces:
+        chemistry.addGas(ConstantGas(gas) if effects.gradient == 1 else TwoPointGas(gas))
     model = TransmissionModel(
         planet=Planet(work.gm / constants.G / constants.MJUP),
         star=BlackbodyStar(6070.0, work.star_radius / constants.RSOL),
-        temperature_profile=Isothermal() if work.isothermal else NPoint(),
+        temperature_profile=_temperature(work),
         chemistry=chemistry,
         nlayers=work.layers,
         atm_min_pressure=w.P_TOP,
@@ -81,13 +89,19 @@ def build(work, folder):
     ends = np.array([w.P_TOP, w.P_BOTTOM])
 
     def forward(state):
-        if work.isothermal:
+        if effects.temperature:
+            pass
+        elif work.isothermal:
             model["T"] = state.temperature
         else:
             model["T_top"], model["T_surface"] = work.profile(ends, state.temperature)
         model["planet_radius"] = state.radius / constants.RJUP
-        for gas in work.gases:
-            model[gas] = state.mixing_ratio
+        for gas in work.traces:
+            if effects.gradient == 1:
+                model[gas] = state.mixing_ratio
+            else:
+                model[f"{gas}_surface"] = state.mixing_ratio
+                model[f"{gas}_top"] = state.mixing_ratio * effects.gradient
         return model.model()[1]
 
     return forward
