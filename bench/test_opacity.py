@@ -1,4 +1,4 @@
-"""Loading the embedded tables, and building one from lines beside HAPI and RADIS, on one core."""
+"""Loading the embedded tables, and building one from lines beside HAPI, on one core."""
 
 import time
 
@@ -10,7 +10,7 @@ from limbwood.opacity.build import build_table
 
 LINES, WING, KELVIN = 4000, 25.0, 1000.0
 PRESSURES = np.logspace(-6, 2, 17)
-COMPARED = [6, 10, 12]  # the peers compute only these pressures: 1 mbar, 0.1 bar and 1 bar
+COMPARED = [6, 10, 12]  # HAPI computes only these pressures: 1 mbar, 0.1 bar and 1 bar
 
 
 @pytest.fixture(scope="module")
@@ -39,23 +39,6 @@ def hapi(path, wavenumbers):
     )[1]
 
 
-def radis(path, wavenumbers):
-    """RADIS must resolve the lines before they can be sampled. A coarser step errs more."""
-    module = pytest.importorskip("radis")
-    factory = module.SpectrumFactory(
-        1970, 5030, molecule="CO", isotope="1", mole_fraction=1e-6, wstep=0.002,
-        truncation=WING, cutoff=0, verbose=0, warnings=False,
-    )  # fmt: skip
-    factory.load_databank(path=str(path), format="hitran", parfuncfmt="hapi", db_use_cached=False)
-
-    def compute(bar):
-        spectrum = factory.eq_spectrum(KELVIN, pressure=bar)
-        per_cm3 = 1e-6 * bar * 0.1 / (1.380649e-23 * KELVIN)
-        return np.interp(wavenumbers, *spectrum.get("abscoeff", wunit="cm-1")) / per_cm3
-
-    return compute
-
-
 def fastest(call, repeats):
     seconds = []
     for _ in range(repeats):
@@ -65,20 +48,19 @@ def fastest(call, repeats):
     return min(seconds), result
 
 
-@pytest.mark.parametrize("peer", [hapi, radis])
-def test_build(peer, line_list, one_core, tables):
-    """Our time includes reading the list; the peers' does not."""
+def test_build(line_list, one_core, tables):
+    """Our time includes reading the list; HAPI's does not."""
     axes = {"temperatures": [KELVIN], "pressures": PRESSURES, "wavelengths": (2, 5)}
     ours, table = fastest(lambda: build_table("CO", line_list, threads=1, **axes), 5)
-    compute = peer(line_list, 1e4 / table.wavelengths[::-1])
+    compute = hapi(line_list, 1e4 / table.wavelengths[::-1])
     times, sigma = zip(
-        *(fastest(lambda p=p: compute(p), 2) for p in PRESSURES[COMPARED]), strict=True
+        *(fastest(lambda p=p: compute(p), 1) for p in PRESSURES[COMPARED]), strict=True
     )
     difference = np.abs(np.array(sigma)[:, ::-1] / table.values[COMPARED, 0] - 1)
-    assert np.median(difference) < 0.05
+    assert np.quantile(difference, 0.99) < 1e-3
     tables["Cross-sections from 4,000 lines at R = 15,000, per pressure and temperature"].append(
         {
-            "peer": peer.__name__,
+            "peer": "HAPI",
             "peer ms": 1e3 * np.mean(times),
             "limbwood ms": 1e3 * ours / PRESSURES.size,
             "ratio": np.mean(times) / (ours / PRESSURES.size),

@@ -159,6 +159,14 @@ def test_a_large_file_is_used_in_place_and_never_deleted(tmp_path, command, monk
     assert "opacity remove H2O" in command("list")
 
 
+def test_a_fine_table_is_thinned_by_sampling(tmp_path, command):
+    w.poseidon(tmp_path / "database.hdf5")
+    command("add", tmp_path / "database.hdf5", "--name", "H2O", "--resolution", 50)
+    wavelengths = load_table("H2O").wavelengths
+    assert wavelengths.size == pytest.approx(50 * np.log(w.NU[-1] / w.NU[0]), abs=2)
+    assert_runs_use(w.SIGMA[..., np.searchsorted(w.NU, 1e4 / wavelengths[::-1] - 1e-6)])
+
+
 def test_gaps_are_transparent_only_when_declared(tmp_path, command):
     bands = np.linspace(900, 1100, 201), np.linspace(2800, 3100, 301)
     (tmp_path / "a.xsc").write_text("".join(w.xsc_block(298, nu, nu * 1e-23) for nu in bands))

@@ -92,6 +92,9 @@ def fetch(
 def add(
     file: Annotated[Path, typer.Argument(help="A table, or a folder of one gas's .xsc files.")],
     name: Name = None,
+    resolution: Annotated[
+        float | None, typer.Option(metavar="R", help="Keep only enough samples for this λ / Δλ.")
+    ] = None,
     transparent_elsewhere: Transparent = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -99,7 +102,13 @@ def add(
     from limbwood.opacity import folder
 
     _announce(
-        folder.add(file, name, transparent_elsewhere=transparent_elsewhere, overwrite=overwrite)
+        folder.add(
+            file,
+            name,
+            resolution=resolution,
+            transparent_elsewhere=transparent_elsewhere,
+            overwrite=overwrite,
+        )
     )
 
 

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 from limbwood.errors import InputError
 from limbwood.opacity.readers import open_table
 from limbwood.opacity.species import common_name
-from limbwood.opacity.stored import EVERYTHING, cut
+from limbwood.opacity.stored import EVERYTHING, cut, thinned
 from limbwood.opacity.table import Range, Table
 
 # Above the peak of any atomic line, and of any pair's band.
@@ -46,6 +46,7 @@ def read_file(
     wavelengths: Range = EVERYTHING,
     temperatures: Range = EVERYTHING,
     notes: dict[str, Any] | None = None,
+    resolution: float | None = None,
 ) -> Table:
     """The part of a file's table that brackets the ranges. With no `name`, the file must say."""
     with reading(path):
@@ -54,6 +55,8 @@ def read_file(
         if not name:
             raise InputError("the file does not say which absorber it holds; name it")
         stored.notes |= {"origin": "file", "path": str(path.resolve())} | (notes or {})
+        if resolution is not None:
+            stored = thinned(stored, resolution)
         table = cut(stored, name, wavelengths, temperatures)
         if table.values.max() > (_MOST_CM2 if table.pressures.size else _MOST_PER_CM_AMAGAT2):
             raise InputError(

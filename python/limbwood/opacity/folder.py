@@ -69,6 +69,7 @@ def add(
     source: PathLike,
     name: str | None = None,
     *,
+    resolution: float | None = None,
     transparent_elsewhere: bool = False,
     overwrite: bool = False,
     notes: dict[str, Any] | None = None,
@@ -77,12 +78,13 @@ def add(
     """Check a table and make runs prefer it. Returns the absorber's name.
 
     Formats that must be parsed whole are converted to HDF5, from which a slice can be read.
+    `resolution` keeps only enough of the samples for that λ / Δλ.
     """
     path = Path(source).expanduser()
     notes = (notes or {}) | ({"transparent_elsewhere": True} if transparent_elsewhere else {})
-    large = path.is_file() and path.stat().st_size > _LARGEST_COPIED
+    large = resolution is None and path.is_file() and path.stat().st_size > _LARGEST_COPIED
     checked = _CORNER if large else EVERYTHING
-    table = read_file(path, name, checked, checked, notes)
+    table = read_file(path, name, checked, checked, notes, resolution)
     claim(table.name, overwrite=overwrite)
     if large and not move:
         _register(table.name, path.resolve(), notes)

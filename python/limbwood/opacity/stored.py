@@ -1,7 +1,7 @@
 """A table as it lies in a file, and the one place that cuts, orders and scales it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,23 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
         full_wavelengths=(float(lower[0]), float(upper[-1])),
         full_temperatures=(float(t_axis.values[0]), float(t_axis.values[-1])),
     )
+
+
+def thinned(stored: Stored, resolution: float) -> Stored:
+    """The first sample in each interval of 1 / resolution in ln λ. Samples are never averaged."""
+    if np.size(stored.g_weights) or not resolution >= 10:
+        raise InputError(
+            "only sampled cross-sections can be thinned, to a resolution of 10 or more"
+        )
+    wavelengths = np.asarray(stored.wavelengths, dtype=np.float64)
+    kept = np.sort(np.unique(np.floor(resolution * np.log(wavelengths)), return_index=True)[1])
+
+    def read(p: Any, t: slice, w: slice) -> ArrayLike:
+        span = slice(kept[w][0], kept[w][-1] + 1)
+        rows = (stored.read(p, slice(i, i + 1), span) for i in range(t.start, t.stop))
+        return np.concatenate([np.asarray(row)[:, kept[w] - span.start] for row in rows])
+
+    return replace(stored, wavelengths=wavelengths[kept], edges=None, read=read)
 
 
 def transparency(name: str, covered: Range, wanted: Range) -> tuple[bool, bool]:
