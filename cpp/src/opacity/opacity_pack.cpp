@@ -25,7 +25,7 @@ class Decoder {
   }
 
   float operator()(std::uint16_t code) const {
-    return code == 0 ? 0.0F : static_cast<float>(high_[code >> 8] * low_[code & 255]);
+    return code == 0 ? 0.0F : static_cast<float>(high_[code / 256] * low_[code % 256]);
   }
 
  private:
