@@ -28,6 +28,7 @@ def gibbs_minimum(metallicity, c_to_o, kelvin, bar):
         for atom in ("H", "He", "N", "O", "S", "Ne", "Na", "K", "Cl", "P")
     }
     atoms = {atom: x * (1 if atom in ("H", "He") else metallicity) for atom, x in atoms.items()}
+    atoms["O"] = (10**8.43 + 10**8.69) * metallicity / (1 + c_to_o)
     atoms["C"] = c_to_o * atoms["O"]
     everything = cantera.Species.list_from_file("nasa_gas.yaml")
     species = [
@@ -62,7 +63,7 @@ def test_equilibrium_matches_gibbs_minimisation(metallicity, c_to_o, kelvin):
         assert found["mean mass"][level] == pytest.approx(gas.mean_molecular_weight, rel=0.015)
 
 
-def test_quenching_and_free_overrides():
+def test_quenching_and_free_overrides(capfd):
     pytest.importorskip("pyfastchem")
     pressures = [1e-5, 1e-2, 1, 100]
     plain = abundances(lw.Equilibrium(gases=GASES), 1100, pressures)
@@ -72,6 +73,7 @@ def test_quenching_and_free_overrides():
     assert_allclose(found["CH4"], 0.9 * plain["CH4"][[2, 2, 2, 3]], rtol=2e-3)
     assert_allclose(found["H2O"], 0.1)
     assert_allclose(sum(list(found.values())[2:]), 1)
+    assert capfd.readouterr().out == ""  # a spectrum may be on its way to standard output
 
 
 def test_equilibrium_refuses_what_it_cannot_give(tmp_path):

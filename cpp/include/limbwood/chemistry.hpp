@@ -27,7 +27,7 @@ struct Equilibrium {
   std::optional<Value> quench_pressure;  // bar; abundances are constant above it
 
   std::vector<double> metallicities, carbon_to_oxygen_ratios, temperatures, pressures;  // rising
-  std::vector<float> log_abundances;  // [metallicity][C/O][temperature][pressure][gas]
+  std::vector<float> log_abundances;  // [metallicity][C/O][temperature][pressure][gas], or NaN
 };
 
 }  // namespace limbwood

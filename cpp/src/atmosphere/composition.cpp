@@ -99,7 +99,9 @@ Composition::Outcome Composition::fill(const ProfileInputs& in, const Levels& te
     double rest = 1, in_equilibrium = 0;
     for (std::size_t i = 0; i < gases_.size(); ++i) {
       if (gases_[i].background_share > 0) continue;
-      if (!(ratios_out[i][j] >= 0)) return Outcome::no_profile;
+      if (!(ratios_out[i][j] >= 0)) {
+        return gases_[i].abundance ? Outcome::no_profile : Outcome::no_equilibrium;
+      }
       if (gases_[i].abundance || has_background_) {
         rest -= ratios_out[i][j];
       } else {

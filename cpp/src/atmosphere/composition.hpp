@@ -10,7 +10,7 @@ namespace limbwood {
 
 class Composition {
  public:
-  enum class Outcome { valid, no_profile, sums_past_one };
+  enum class Outcome { valid, no_profile, no_equilibrium, sums_past_one };
 
   // The arguments must outlive it.
   Composition(const std::vector<Gas>& gases, const std::optional<Equilibrium>& equilibrium);

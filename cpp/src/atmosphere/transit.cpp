@@ -54,6 +54,7 @@ std::vector<std::string> Transit::rejection_reasons() const {
       "a profile has pressures out of order, or a temperature or abundance below zero",
       "spots and faculae cover the whole star",
       "a radius, mass, pressure or cloud cover is outside its physical range",
+      "the equilibrium chemistry was not solved for these conditions",
   };
 }
 

@@ -171,6 +171,7 @@ Rejection Transit::Engine::set_conditions(std::size_t limb, const double* parame
   }
   const auto outcome = composition_.fill(in, column.temperature, space.ratios, column.mean_mass);
   if (outcome == Composition::Outcome::no_profile) return kNoProfile;
+  if (outcome == Composition::Outcome::no_equilibrium) return kNoEquilibrium;
   // The semi-analytic model at a fixed mean mass has no use for a background gas.
   if (outcome == Composition::Outcome::sums_past_one &&
       !(s.semi_analytic_pressure && s.mean_mass)) {

@@ -20,7 +20,8 @@ enum TransitRejection : Rejection {
   kSumsPastOne,
   kNoProfile,
   kStarCovered,
-  kOutOfRange
+  kOutOfRange,
+  kNoEquilibrium
 };
 
 class Transit::Engine {

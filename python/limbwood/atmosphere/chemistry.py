@@ -52,7 +52,7 @@ class Equilibrium(Schema):
     ) -> tuple[Any, fastchem.Tabulation]:
         """The core.Equilibrium, and the table in it."""
         values, spans = [], []
-        for key, (low, high) in (("metallicity", (1e-3, 3e3)), ("c_to_o", (0.01, 3.0))):
+        for key, (low, high) in (("metallicity", (1e-3, 1e3)), ("c_to_o", (0.01, 3.0))):
             values.append(parameters.value(f"chemistry.{key}", getattr(self, key), (low, high)))
             least, most = extent(getattr(self, key))
             spans.append((max(low, least), min(high, most)))

@@ -20,11 +20,14 @@ from limbwood.atmosphere.units import POSITIVE
 from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.observations import Spectrum, binning_matrix, native_binning, wavelength_range
+from limbwood.observations.binning import bin_spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from limbwood.atmosphere.transit import Transit
+
+_IF_CLEAR = "; if it is clear beyond, run `limbwood opacity add FILE --transparent-elsewhere`"
 
 
 class Forward:
@@ -173,14 +176,14 @@ class Forward:
 
     def _choose_grid(self) -> Grid:
         """The finest table's wavelengths, where every table is known and the data need them."""
-        spans = np.array([wavelength_range([one]) for one in self.spectra] or [self.span])
+        spans = bin_spans(self.spectra) if self.spectra else np.array([self.span])
         finest = max((np.max(s.wavelength / s.half_width) for s in self.spectra), default=0)
         smooth = plain_grid(self.span[0] * (1 - 1e-9), self.span[1] * (1 + 1e-9), min(finest, 1e6))
         grid = merge([*(table.grid for table in self.line_tables()), smooth]).within(spans)
         known = {table: tables.known_cells(table, grid) for table in self.tables}
         short = [f"{t} reaches from {t.covered[0]:.5g} to {t.covered[1]:.5g} µm" for t in known]
         short = [text for text, cells in zip(short, known.values(), strict=True) if not cells.all()]
-        self._limiting_tables = "; ".join(short)
+        self._limiting_tables = "; ".join(short) + (_IF_CLEAR if short else "")
         keep = np.all([*known.values(), np.ones(len(grid.wavelengths), dtype=bool)], axis=0)
         if self.spectra and keep.any():  # the binning judges whether the rest matters
             return grid.take(keep)
@@ -191,7 +194,7 @@ class Forward:
             where = ", ".join(spectrum.origin for spectrum in self.spectra) or "the model"
             raise InputError(
                 f"{where} needs {self.span[0]:.5g} to {self.span[1]:.5g} µm, but "
-                f"{self._limiting_tables}; name tables that cover it in [opacity]"
+                f"{self._limiting_tables}; or name tables that cover it in [opacity]"
             )
         return grid.take(keep)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from limbwood.atmosphere.grid import Grid
 from limbwood.errors import InputError
-from limbwood.opacity import Table, load_table
+from limbwood.opacity import Table, folder, load_table
 from limbwood.opacity.species import is_pair
 
 Range = tuple[float, float]
@@ -48,7 +48,7 @@ def absorber_names(
     present = [*gases, *background]
     names = [gas for gas in present if gas not in INERT or gas in given]
     if pairs:
-        for pair in (*filter(is_pair, given), *_DEFAULT_PAIRS):
+        for pair in (*filter(is_pair, given), *filter(is_pair, folder.names()), *_DEFAULT_PAIRS):
             swapped = "-".join(pair.split("-")[::-1])
             if set(pair.split("-")) <= set(present) and not {pair, swapped} & set(names):
                 names.append(pair)

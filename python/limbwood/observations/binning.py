@@ -18,20 +18,26 @@ _NARROWEST = 0.75  # the least width of a bin, in the model's cells
 _NO_CURVE = (np.empty(0), np.empty(0))
 
 
-def wavelength_range(
-    spectra: Sequence[Spectrum], *, line_spread: bool = True
-) -> tuple[float, float]:
-    """The wavelengths (µm) that the bins draw on; without `line_spread`, the bins alone."""
-    low, high = np.inf, 0.0
+def bin_spans(spectra: Sequence[Spectrum], *, line_spread: bool = True) -> np.ndarray:
+    """The wavelengths (µm) that each bin draws on, [bins, 2]; without `line_spread`, its edges."""
+    spans = []
     for spectrum in spectra:
         for channel, _, lower, upper in _channels(spectrum):
             if line_spread and channel.fwhm:
                 lower = lower - core.LINE_SPREAD_REACH * channel.fwhm(lower)
                 upper = upper + core.LINE_SPREAD_REACH * channel.fwhm(upper)
-            low, high = min(low, lower.min()), max(high, upper.max())
-    if not high:
+            spans.append(np.column_stack([lower, upper]))
+    if not spans:
         raise InputError("there are no data; give at least one spectrum")
-    return float(low), float(high)
+    return np.concatenate(spans)
+
+
+def wavelength_range(
+    spectra: Sequence[Spectrum], *, line_spread: bool = True
+) -> tuple[float, float]:
+    """The least and greatest of `bin_spans`."""
+    spans = bin_spans(spectra, line_spread=line_spread)
+    return float(spans.min()), float(spans.max())
 
 
 def binning_matrix(
