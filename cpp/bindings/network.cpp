@@ -1,7 +1,215 @@
 #include "bindings.hpp"
 
-namespace limbwood::bindings {
+#include <pybind11/stl/filesystem.h>
 
-void register_network(py::module_& /*module*/) {}
+#include <algorithm>
+#include <optional>
+
+#include "limbwood/error.hpp"
+#include "limbwood/training.hpp"
+
+namespace limbwood::bindings {
+namespace {
+
+using Table = InArray<double>;
+// Inputs, targets and accuracies.
+using Tables = std::tuple<Table, Table, std::optional<Table>>;
+using Release = py::call_guard<py::gil_scoped_release>;
+
+bool has_shape(const Table& table, py::ssize_t rows, std::size_t columns) {
+  return table.ndim() == 2 && table.shape(0) == rows &&
+         static_cast<std::size_t>(table.shape(1)) == columns;
+}
+
+Examples view(const Architecture& shape, const Tables& tables) {
+  shape.check();
+  const auto& [inputs, targets, accuracies] = tables;
+  const py::ssize_t rows = inputs.shape(0);
+  require(has_shape(inputs, rows, shape.inputs()) && has_shape(targets, rows, shape.targets()) &&
+              (!accuracies || has_shape(*accuracies, rows, shape.targets())),
+          "inputs, targets and accuracies must be tables with the same rows, that fit the layers");
+  return {static_cast<std::size_t>(rows), inputs.data(), targets.data(),
+          accuracies ? accuracies->data() : nullptr};
+}
+
+template <class Fill>
+py::array_t<double> per_output(const Network& network, const Table& inputs, Fill fill) {
+  const Architecture& shape = network.architecture();
+  require(has_shape(inputs, inputs.shape(0), shape.inputs()), "wrong number of input columns");
+  const std::size_t rows = inputs.shape(0);
+  py::array_t<double> result({rows, shape.outputs()});
+  double* const out = result.mutable_data();
+  {
+    const py::gil_scoped_release release;
+    fill(rows, out);
+  }
+  return result;
+}
+
+py::array_t<double> history(const Training& training, std::size_t member) {
+  std::vector<double> values;
+  for (const TrainingRecord& record : training.history(member)) {
+    for (const Fit& fit : {record.training, record.validation}) {
+      values.insert(values.end(), {fit.ln_likelihood, fit.ln_posterior, fit.correlation,
+                                   fit.squared_error, fit.accuracy});
+    }
+    values.insert(values.end(),
+                  {record.alpha, record.sigma, record.gamma, record.damping, record.products});
+  }
+  return to_array(std::move(values));
+}
+
+void register_parts(py::module_& module) {
+  py::class_<Architecture>(module, "Architecture")
+      .def(py::init([](std::vector<std::size_t> widths, const std::vector<int>& digits,
+                       std::vector<std::size_t> classes) {
+        Architecture shape{std::move(widths), {}, std::move(classes)};
+        for (const int digit : digits) shape.units.push_back(static_cast<Unit>(digit));
+        shape.check();
+        return shape;
+      }))
+      .def_readonly("widths", &Architecture::widths)
+      .def_readonly("classes", &Architecture::classes)
+      .def_property_readonly("units", [](const Architecture& shape) {
+        std::vector<int> digits(shape.units.size());
+        std::ranges::transform(shape.units, digits.begin(),
+                               [](Unit unit) { return static_cast<int>(unit); });
+        return digits;
+      });
+
+  py::class_<ColumnMap>(module, "ColumnMap")
+      .def(py::init([](double offset, double scale) { return ColumnMap{offset, scale, 0, 0, {}}; }),
+           "offset"_a = 0, "scale"_a = 1)
+      .def_readonly("offset", &ColumnMap::offset)
+      .def_readonly("scale", &ColumnMap::scale)
+      .def_property_readonly("affine", &ColumnMap::affine);
+
+  py::class_<Member>(module, "Member")
+      .def(py::init([](const Table& weights, const Table& alpha, const Table& sigma) {
+             return Member{to_vector(weights), to_vector(alpha), to_vector(sigma), {}, {}, {}};
+           }),
+           "weights"_a, "alpha"_a, "sigma"_a)
+      .def_property_readonly("weights", [](const Member& m) { return to_array(m.weights); })
+      .def_property_readonly("alpha", [](const Member& m) { return to_array(m.alpha); })
+      .def_property_readonly("sigma", [](const Member& m) { return to_array(m.sigma); })
+      .def_property_readonly("has_curvature", [](const Member& m) {
+        return !m.inverse_factor.empty() || !m.last_basis.empty();
+      });
+}
+
+void register_predictor(py::module_& module) {
+  py::classh<Network>(module, "Network")
+      .def(py::init([](Architecture shape, std::vector<ColumnMap> inputs,
+                       std::vector<ColumnMap> outputs, std::vector<Member> members, bool exact) {
+             return Network({std::move(shape),
+                             std::move(inputs),
+                             std::move(outputs),
+                             std::move(members),
+                             exact,
+                             {}});
+           }),
+           "architecture"_a, "input_maps"_a, "output_maps"_a, "members"_a,
+           "double_precision"_a = false)
+      .def_static("load", &Network::load)
+      .def(
+          "save",
+          [](const Network& network, const std::filesystem::path& path, std::string notes) {
+            NetworkParts parts = network.parts();
+            parts.notes = std::move(notes);
+            Network(std::move(parts)).save(path);
+          },
+          "path"_a, "notes"_a)
+      .def_property_readonly("architecture", &Network::architecture)
+      .def_property_readonly("input_maps", [](const Network& n) { return n.parts().input_maps; })
+      .def_property_readonly("output_maps", [](const Network& n) { return n.parts().output_maps; })
+      .def_property_readonly("members", [](const Network& n) -> auto& { return n.parts().members; })
+      .def_property_readonly("notes", [](const Network& n) { return n.parts().notes; })
+      .def("predict",
+           [](const Network& network, const Table& inputs, int threads) {
+             return per_output(network, inputs, [&](std::size_t rows, double* out) {
+               network.predict(inputs.data(), rows, out, threads);
+             });
+           })
+      .def("error_bars",
+           [](const Network& network, const Table& inputs, bool noise, int threads) {
+             return per_output(network, inputs, [&](std::size_t rows, double* out) {
+               network.error_bars(inputs.data(), rows, out, noise, threads);
+             });
+           })
+      .def(
+          "differentiate",
+          [](const Network& network, const Tables& tables, const InArray<float>& direction) {
+            Derivatives found =
+                differentiate(network, view(network.architecture(), tables), to_vector(direction));
+            return py::make_tuple(found.misfit, to_array(std::move(found.gradient)),
+                                  to_array(std::move(found.product)));
+          },
+          "Return the misfit, its gradient, and the Gauss-Newton matrix times the direction.");
+}
+
+// Enumerations arrive as their numbers.
+TrainingOptions to_options(const py::dict& values) {
+  TrainingOptions options;
+  const auto take = [&]<class T>(const char* name, T& field) {
+    if constexpr (std::is_enum_v<T>) {
+      field = static_cast<T>(values[name].cast<int>());
+    } else {
+      field = values[name].cast<T>();
+    }
+  };
+  take("members", options.members);
+  take("seed", options.seed);
+  take("threads", options.threads);
+  take("input_whitening", options.input_whitening);
+  take("output_whitening", options.output_whitening);
+  take("validation_fraction", options.validation_fraction);
+  take("initial_spread", options.initial_spread);
+  take("alpha", options.alpha);
+  take("sigma", options.sigma);
+  take("sigma_whitened", options.sigma_whitened);
+  take("learn_alpha", options.learn_alpha);
+  take("learn_sigma", options.learn_sigma);
+  take("relevance", options.relevance);
+  take("pretrain_epochs", options.pretrain_epochs);
+  take("autoencoder", options.autoencoder);
+  take("epochs", options.epochs);
+  take("batch", options.batch);
+  take("rate", options.rate);
+  take("steps", options.steps);
+  take("patience", options.patience);
+  take("tolerance", options.tolerance);
+  take("criterion", options.criterion);
+  take("error_bars", options.error_bars);
+  return options;
+}
+
+void register_training(py::module_& module) {
+  py::classh<Training>(module, "Training")
+      .def(py::init([](const Architecture& shape, const Tables& training,
+                       const std::optional<Tables>& validation, const py::dict& values,
+                       const Network* start) {
+        const Examples rows = view(shape, training);
+        const Examples held = validation ? view(shape, *validation) : Examples{};
+        const TrainingOptions options = to_options(values);
+        const py::gil_scoped_release release;
+        return std::make_unique<Training>(shape, rows, held, options, start);
+      }))
+      .def("advance", &Training::advance, Release())
+      .def("finish", &Training::finish, Release())
+      .def("cancel", &Training::cancel)
+      .def("save_checkpoint", &Training::save_checkpoint)
+      .def("resume", &Training::resume)
+      .def("history", history)
+      .def_property_readonly("converged", &Training::converged)
+      .def_property_readonly("fraction_done", &Training::fraction_done);
+}
+
+}  // namespace
+
+void register_network(py::module_& module) {
+  register_parts(module);
+  register_predictor(module);
+  register_training(module);
+}
 
 }  // namespace limbwood::bindings

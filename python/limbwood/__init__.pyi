@@ -31,6 +31,10 @@ from .inference.problem import Problem as Problem
 from .inference.result import Result as Result
 from .inference.result_file import load_result as load_result
 from .inference.retrieval import retrieve as retrieve
+from .network.options import NetworkOptions as NetworkOptions
+from .network.trained import Network as Network
+from .network.trained import load_network as load_network
+from .network.training import train_network as train_network
 from .observations import Data as Data
 from .observations import Instrument as Instrument
 from .observations import Spectrum as Spectrum

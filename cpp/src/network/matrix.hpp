@@ -1,0 +1,76 @@
+// Dense algebra on row-major matrices.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace limbwood::network {
+
+using Floats = std::vector<float>;
+
+// Uninitialised working memory that starts on a cache line.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(std::size_t size) : memory_(new T[size + kLine / sizeof(T)]) {
+    void* start = memory_.get();
+    std::size_t room = size * sizeof(T) + kLine;
+    data_ = static_cast<T*>(std::align(kLine, size * sizeof(T), start, room));
+  }
+  T* data() const { return data_; }
+
+ private:
+  static constexpr std::size_t kLine = 64;
+  std::unique_ptr<T[]> memory_;
+  T* data_;
+};
+
+// The left factor of a product, whose element (i, j) is data[i * row_step + j * column_step].
+template <class T>
+struct Left {
+  const T* data;
+  std::size_t row_step, column_step;
+};
+
+template <class T>
+Left<T> plain(const T* data, std::size_t columns) {
+  return {data, columns, 1};
+}
+
+// The transpose of a matrix that is stored with `columns` columns.
+template <class T>
+Left<T> flipped(const T* data, std::size_t columns) {
+  return {data, 1, columns};
+}
+
+// What a product is added to: rows `step` apart (0 repeats one row), or nothing if null.
+template <class T>
+struct Addend {
+  const T* data = nullptr;
+  std::size_t step = 0;
+};
+
+// out[m, n] = addend + a[m, k] b[k, n]. `out` may be the addend. Each element is summed in one
+// order, so a row's result does not depend on its neighbours.
+template <class T>
+void multiply(std::size_t m, std::size_t k, std::size_t n, Left<T> a, const T* b, T* out,
+              Addend<T> addend = {});
+
+void transpose(std::size_t rows, std::size_t columns, const float* matrix, float* out);
+
+double dot(std::span<const float> a, std::span<const float> b);
+
+// y += factor x
+void add_scaled(std::span<float> y, float factor, std::span<const float> x);
+
+// Overwrites a symmetric matrix with its eigenvectors, as columns, and returns the eigenvalues.
+std::vector<double> diagonalise(std::vector<double>& matrix, std::size_t size);
+
+// Overwrites the lower triangle of a symmetric matrix with its Cholesky factor. False if it is not
+// positive definite.
+bool factorise(std::vector<double>& matrix, std::size_t size);
+
+}  // namespace limbwood::network

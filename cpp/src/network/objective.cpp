@@ -1,0 +1,143 @@
+#include "network/objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "limbwood/parallel.hpp"
+
+namespace limbwood::network {
+namespace {
+
+constexpr std::size_t kMostShards = 64;
+constexpr std::size_t kShardFloats = 1 << 24;  // the most that all shards' sums may hold
+constexpr std::size_t kShardWork = 1 << 18;    // rows times weights that are worth a thread
+
+std::size_t shard_count(const Architecture& shape, std::size_t rows, std::size_t size) {
+  const std::size_t worthwhile = rows * shape.weight_count() / kShardWork;
+  const std::size_t room = std::max<std::size_t>(kShardFloats / (size + 1), 2);
+  const std::size_t blocks = block_count(rows), pairs = std::max<std::size_t>(blocks / 4 * 2, 2);
+  return std::max<std::size_t>(std::min({kMostShards, worthwhile, room, pairs, blocks}), 1);
+}
+
+Floats add_up(std::vector<Floats>& sums) {
+  for (std::size_t i = 1; i < sums.size(); ++i) add_scaled(sums[0], 1, sums[i]);
+  return std::move(sums[0]);
+}
+
+void gather(const Task& task, Rows block, float* out) {
+  task.poll();
+  const std::size_t width = task.shape.inputs();
+  for (const std::size_t row : block)
+    out = std::copy_n(&task.table.inputs[row * width], width, out);
+}
+
+}  // namespace
+
+void Task::forward(const float* weights, Rows block, Pass& pass) const {
+  gather(*this, block, pass.inputs());
+  pass.forward(weights, block.size());
+}
+
+void Task::for_shards(
+    std::size_t rows, std::size_t shards,
+    const std::function<void(std::size_t, std::size_t, std::size_t)>& body) const {
+  const std::size_t blocks = block_count(rows);
+  parallel_for(shards, threads,
+               [&](std::size_t s) { body(s, s * blocks / shards, (s + 1) * blocks / shards); });
+}
+
+Floats Task::sum_shards(std::size_t rows, std::size_t size,
+                        const std::function<void(float*, std::size_t, std::size_t)>& body) const {
+  std::vector<Floats> sums(shard_count(shape, rows, size));
+  for_shards(rows, sums.size(), [&](std::size_t shard, std::size_t first, std::size_t end) {
+    sums[shard].resize(size);
+    body(sums[shard].data(), first, end);
+  });
+  return add_up(sums);
+}
+
+Rows block_of(Rows rows, std::size_t block) {
+  return rows.subspan(block * kBlock, std::min(kBlock, rows.size() - block * kBlock));
+}
+
+std::vector<std::uint32_t> shuffled(Rows rows, std::size_t count, Random random) {
+  std::vector<std::uint32_t> order(rows.begin(), rows.end());
+  count = std::min(count, order.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    std::swap(order[i], order[i + random.below(order.size() - i)]);
+  }
+  order.resize(count);
+  return order;
+}
+
+Tally evaluate(const Task& task, const Loss& loss, Rows rows, const Floats& weights,
+               Floats* gradient) {
+  const Architecture& shape = task.shape;
+  const Weights both(shape, weights);
+  std::vector<Floats> sums(shard_count(shape, rows.size(), weights.size()));
+  std::vector<Tally> tallies(sums.size(), Tally(0));
+  task.for_shards(rows.size(), sums.size(), [&](std::size_t s, std::size_t first, std::size_t end) {
+    Pass pass(shape);
+    Swap<float> work(shape);
+    Tally tally(shape.outputs());
+    if (gradient) sums[s].resize(weights.size());
+    for (std::size_t b = first; b < end; ++b) {
+      const Rows block = block_of(rows, b);
+      if (gradient) {
+        task.forward(weights.data(), block, pass);
+        loss.differentiate(block, pass.outputs(), work.current, tally);
+        pass.add_gradient(both, work, sums[s].data());
+      } else {
+        gather(task, block, pass.inputs());
+        infer(shape, weights.data(), pass.inputs(), block.size(), work);
+        loss.differentiate(block, work.current, work.spare, tally);
+      }
+    }
+    tallies[s] = std::move(tally);
+  });
+  for (std::size_t s = 1; s < tallies.size(); ++s) tallies[0].add(tallies[s]);
+  if (gradient) *gradient = add_up(sums);
+  return std::move(tallies[0]);
+}
+
+Curvature::Curvature(const Task& task, const Loss& loss, Rows rows, const Floats& weights,
+                     double scale)
+    : task_(task), loss_(loss), rows_(rows), weights_(task.shape, weights), scale_(scale) {
+  for (std::size_t b = 0; b < block_count(rows.size()); ++b) passes_.emplace_back(task.shape);
+  task.sum_shards(rows.size(), 0, [&](float*, std::size_t first, std::size_t end) {
+    for (std::size_t b = first; b < end; ++b) {
+      task.forward(weights.data(), block_of(rows, b), passes_[b]);
+    }
+  });
+}
+
+Floats Curvature::pull_back(
+    float factor, const std::function<void(std::size_t, Swap<float>&)>& at_outputs) const {
+  const auto add_blocks = [&](float* sum, std::size_t first, std::size_t end) {
+    Swap<float> work(task_.shape);
+    for (std::size_t b = first; b < end; ++b) {
+      task_.poll();
+      at_outputs(b, work);
+      passes_[b].add_gradient(weights_, work, sum);
+    }
+  };
+  Floats total = task_.sum_shards(rows_.size(), weights_.values.size(), add_blocks);
+  for (float& value : total) value *= factor;
+  return total;
+}
+
+Floats Curvature::times(const Floats& direction) const {
+  return pull_back(scale_, [&](std::size_t b, Swap<float>& work) {
+    passes_[b].tangent(weights_.values.data(), direction.data(), work);
+    loss_.curve(block_of(rows_, b), passes_[b].outputs(), work.current);
+  });
+}
+
+Floats Curvature::probe(std::uint64_t seed) const {
+  return pull_back(std::sqrt(scale_), [&](std::size_t b, Swap<float>& work) {
+    Random random(seed, {b});
+    loss_.probe(block_of(rows_, b), passes_[b].outputs(), random, work.current);
+  });
+}
+
+}  // namespace limbwood::network

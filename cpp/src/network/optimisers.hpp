@@ -1,0 +1,44 @@
+// The stages of one member's training.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "limbwood/training.hpp"
+#include "network/kronecker.hpp"
+#include "network/objective.hpp"
+#include "network/state.hpp"
+
+namespace limbwood::network {
+
+// One step's surroundings. Its seed is its own.
+struct Step {
+  const Task& task;
+  const TrainingOptions& options;
+  Rows rows;
+  std::uint64_t seed;
+};
+
+// Overwrites the hidden layers' weights with those of stacked restricted Boltzmann machines.
+void pretrain(const Step& step, Floats& weights);
+
+// One epoch of the quick start. Returns the tally of its batches.
+Tally quick_epoch(const Step& step, std::size_t epoch, State& state);
+
+struct NewtonOutcome {
+  Tally tally;  // at the new weights
+  std::size_t products;
+};
+
+// One Hessian-free step, after an update of α and σ if `update`.
+NewtonOutcome newton_step(const Step& step, bool update, State& state);
+
+// Moves α and σ towards the evidence's maximum. The factors share the well-determined weights
+// among the prior's groups; `gamma`, if positive, gives their total.
+void update_hyperparameters(const Step& step, const Factors& factors, double gamma, State& state);
+
+// The factors of all the step's rows, estimated from at most `sample` of them.
+Factors sample_factors(const Step& step, const Point& point, std::size_t sample,
+                       std::uint64_t seed);
+
+}  // namespace limbwood::network

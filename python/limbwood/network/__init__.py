@@ -1,0 +1,1 @@
+"""Neural networks for regression, classification and compression. They know nothing of planets."""

@@ -1,0 +1,165 @@
+"""A trained network: its predictions, its error bars and its file."""
+
+import json
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.files import PathLike, atomic_path
+from limbwood.network.options import UNITS, Unit
+
+
+def as_table(values: ArrayLike, what: str) -> np.ndarray:
+    """`values` as float64 [rows, columns]. One axis is one column."""
+    try:
+        table = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the {what} must be numbers, in rows of one length: {error}") from None
+    if table.ndim not in (1, 2):
+        raise InputError(f"the {what} must have the shape (rows, columns), not {table.shape}")
+    return table[:, None] if table.ndim == 1 else table
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A network, or an ensemble of them. Make one with `train_network` or `load_network`."""
+
+    native: Any = field(repr=False)
+    labels: list[list] = field(default_factory=list)  # the classes of each target column
+    flat: bool = False  # whether the targets had one axis, so that predictions do too
+    input_names: list[str] | None = None
+    target_names: list[str] | None = None
+    input_columns: list[int] | None = None  # where the inputs stood in the training file
+    target_columns: list[int] | None = None
+    file_width: int | None = None
+    converged: bool | None = None  # None if the network was trained elsewhere
+    history: list[dict[str, list[float]]] = field(default_factory=list, repr=False)  # by member
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of inputs, of units in each hidden layer, and of outputs."""
+        return self.native.architecture.widths
+
+    @property
+    def units(self) -> list[Unit]:
+        return [UNITS[digit] for digit in self.native.architecture.units]
+
+    @property
+    def noise(self) -> np.ndarray:
+        """Each regression output's σ, in the targets' units."""
+        sigma = np.mean([member.sigma for member in self.native.members], axis=0)
+        maps = self.native.output_maps
+        if not len(sigma) or not all(m.affine for m in maps):
+            raise InputError("this network has no σ in the targets' units")
+        return sigma * [m.scale for m in maps]
+
+    @property
+    def relevance(self) -> np.ndarray:
+        """The size of each whitened input's weights, as a share of the largest input's."""
+        sizes = [np.linalg.norm(self.matrices(m)[0][:-1], axis=1) for m in range(len(self))]
+        mean = np.mean(sizes, axis=0) * [m.scale != 0 for m in self.native.input_maps]
+        return mean / (mean.max() or 1)
+
+    def __len__(self) -> int:
+        """The number of members."""
+        return len(self.native.members)
+
+    def matrices(self, member: int = 0) -> list[np.ndarray]:
+        """Each layer's whitened weights, as [sources and then the bias, units]."""
+        shapes = [(before + 1, after) for before, after in pairwise(self.widths)]
+        ends = np.cumsum([rows * columns for rows, columns in shapes])
+        pieces = np.split(self.native.members[member].weights, ends[:-1])
+        return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+    def outputs(self, inputs: ArrayLike, *, threads: int | None = None) -> np.ndarray:
+        """[rows, outputs]: regression values, or the probability of each class."""
+        return self.native.predict(self._inputs(inputs), threads or 0)
+
+    def predict(self, inputs: ArrayLike, *, threads: int | None = None) -> np.ndarray:
+        """Values or the likeliest labels, shaped like the training targets."""
+        outputs = self.outputs(inputs, threads=threads)
+        if self.labels:
+            groups = zip(self.labels, self.by_group(outputs), strict=True)
+            outputs = np.column_stack([np.array(labels)[p.argmax(axis=1)] for labels, p in groups])
+        return outputs[:, 0] if self.flat else outputs
+
+    def by_group(self, probabilities: np.ndarray) -> list[np.ndarray]:
+        """A classifier's outputs, split by target column."""
+        return np.split(probabilities, np.cumsum(list(map(len, self.labels)))[:-1], axis=1)
+
+    def error_bars(
+        self, inputs: ArrayLike, *, noise: bool = True, threads: int | None = None
+    ) -> np.ndarray:
+        """The standard deviation of each prediction; without `noise`, of the function alone."""
+        if not self.labels and not self.has_error_bars:
+            raise InputError("this network has no error bars; train it with error_bars='auto'")
+        errors = self.native.error_bars(self._inputs(inputs), noise, threads or 0)
+        return errors[:, 0] if self.flat else errors
+
+    @property
+    def has_error_bars(self) -> bool:
+        members = self.native.members
+        return not self.labels and (len(members) > 1 or members[0].has_curvature)
+
+    def halves(self) -> tuple["Network", "Network"]:
+        """An autoencoder's encoder and decoder, which meet at its middle layer."""
+        widths, digits = self.widths, self.native.architecture.units
+        if self.labels or len(self) > 1 or len(digits) % 2:
+            raise InputError("only one regression network with a middle layer can be cut in half")
+        middle = len(digits) // 2
+        codes = [core.ColumnMap()] * widths[middle]
+
+        def part(first: int, end: int, inputs: list, outputs: list) -> Network:
+            weights = np.concatenate([matrix.ravel() for matrix in self.matrices()[first:end]])
+            shape = core.Architecture(widths[first : end + 1], digits[first:end], [])
+            native = core.Network(shape, inputs, outputs, [core.Member(weights, [], [])])
+            return Network(native, converged=self.converged)
+
+        return (
+            part(0, middle, self.native.input_maps, codes),
+            part(middle, len(digits), codes, self.native.output_maps),
+        )
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        notes = {item.name: getattr(self, item.name) for item in fields(self)[1:]}
+        with atomic_path(path, overwrite=overwrite) as partial:
+            self.native.save(partial, json.dumps(notes))
+
+    def __reduce__(self) -> tuple:
+        """Copies and worker processes get the bytes of the network's file."""
+        with TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "network"))
+            return _from_bytes, (path.read_bytes(),)
+
+    def _inputs(self, inputs: ArrayLike) -> np.ndarray:
+        table = as_table(inputs, "inputs")
+        if table.shape[1] != self.widths[0]:
+            raise InputError(
+                f"the network takes {self.widths[0]} input columns, but was given {table.shape[1]}"
+            )
+        return table
+
+
+def load_network(path: PathLike) -> Network:
+    """Open a network saved from Python or C++."""
+    native = core.Network.load(path)
+    try:
+        notes = dict(json.loads(native.notes))
+    except (ValueError, TypeError):
+        notes = {}  # a C++ program may keep any text there
+    known = {item.name: notes[item.name] for item in fields(Network)[1:] if item.name in notes}
+    known.setdefault("labels", [list(range(size)) for size in native.architecture.classes])
+    return Network(native, **known)
+
+
+def _from_bytes(content: bytes) -> Network:
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "network")).write_bytes(content)
+        return load_network(path)

@@ -1,0 +1,210 @@
+"""Training networks on arrays, with progress, interruption and checkpoints."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.files import PathLike
+from limbwood.network.options import UNITS, NetworkOptions
+from limbwood.network.trained import Network, as_table
+
+Progress = Callable[[float, str], None]
+"""Takes the fraction done and a short status."""
+
+MOST_CLASSES = 1000
+_MEASURES = ("ln_likelihood", "ln_posterior", "correlation", "squared_error", "accuracy")
+_HISTORY = (
+    *(f"{rows}_{measure}" for rows in ("training", "validation") for measure in _MEASURES),
+    *("alpha", "sigma", "gamma", "damping", "products"),
+)
+_SLICE_SECONDS = 0.5
+_CHECKPOINT_SECONDS = 5.0
+
+
+def train_network(
+    inputs: ArrayLike,
+    targets: ArrayLike | None = None,
+    options: NetworkOptions | None = None,
+    *,
+    classify: bool = False,
+    labels: Sequence[Sequence] | None = None,
+    accuracies: ArrayLike | None = None,
+    validation: Sequence[ArrayLike | None] | None = None,
+    start: Network | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Network:
+    """Train on inputs [rows, columns] and targets [rows] or [rows, columns].
+
+    With no targets, train an autoencoder. With `classify`, each target column holds class labels;
+    `labels` lists each column's classes, if some may be absent. `accuracies` are the relative 1/σ
+    of each regression target. `validation` is (inputs, targets) or (inputs, targets, accuracies);
+    without it, some rows are held out. `start` gives the first weights and the layers.
+    A `checkpoint` file is written while training and on Ctrl-C, and is resumed if it exists.
+    """
+    options = options or NetworkOptions()
+    if not 0 <= seed < 2**64:
+        raise InputError("seed: give a whole number from 0 to 2**64 - 1")
+    classes: list[list] = []
+    if classify:
+        if targets is None:
+            raise InputError("a classifier needs targets")
+        given = labels or (start.labels if start else None)
+        classes = [list(group) for group in given] if given else _find_labels(targets)
+    training = _tables(classes, inputs, targets, accuracies)
+    held = None if validation is None else _tables(classes, *validation)
+    widths = [table.shape[1] for table in training[:2]]
+    if held and [table.shape[1] for table in held[:2]] != widths:
+        raise InputError(f"validation needs {widths[0]} input and {widths[1]} target columns")
+
+    settings = options.native(len(training[0]))
+    settings |= {"seed": seed, "threads": threads or 0, "autoencoder": targets is None}
+    if options.members is None and (targets is None or start):
+        settings["members"] = len(start) if start else 1
+    shape = _architecture(options, *training[:2], classes, start, autoencoder=targets is None)
+    run = core.Training(shape, training, held, settings, start.native if start else None)
+    native = _drive(run, checkpoint, progress)
+    return Network(
+        native,
+        labels=classes,
+        flat=np.ndim(inputs if targets is None else targets) == 1,
+        converged=run.converged,
+        history=[_history(run, member) for member in range(settings["members"])],
+    )
+
+
+def _label_columns(targets: ArrayLike) -> np.ndarray:
+    table = np.asarray(targets)
+    if table.ndim not in (1, 2):
+        raise InputError(f"the targets must have one or two axes, not the shape {table.shape}")
+    if table.dtype.kind == "f" and not np.isfinite(table).all():
+        row = np.argwhere(~np.isfinite(table))[0, 0]
+        raise InputError(f"target row {row} (counting from 0) is NaN or infinite; remove the row")
+    return table[None] if table.ndim == 1 else table.T
+
+
+def _find_labels(targets: ArrayLike) -> list[list]:
+    try:
+        groups = [np.unique(column).tolist() for column in _label_columns(targets)]
+    except TypeError:
+        raise InputError("the class labels must be all numbers or all text") from None
+    for labels in groups:
+        if len(labels) < 2:
+            raise InputError(f"the targets hold only one class, {labels}; a classifier needs two")
+        if len(labels) > MOST_CLASSES:
+            raise InputError(
+                f"the targets hold {len(labels)} classes, over the limit of {MOST_CLASSES}; "
+                "for continuous targets, use regression"
+            )
+    return groups
+
+
+def class_indices(labels: list[list], targets: ArrayLike) -> np.ndarray:
+    """Each target's place among its column's labels, as [rows, columns]."""
+    columns = _label_columns(targets)
+    if len(columns) != len(labels):
+        raise InputError(f"there must be {len(labels)} target columns, not {len(columns)}")
+    indices = np.empty(columns.shape, dtype=int)
+    for k, (known, column) in enumerate(zip(labels, columns, strict=True)):
+        places = {label: place for place, label in enumerate(known)}
+        found, inverse = np.unique(column, return_inverse=True)
+        indices[k] = np.array([places.get(label, -1) for label in found.tolist()])[inverse]
+        if len(column) and indices[k].min() < 0:
+            row = int(indices[k].argmin())
+            raise InputError(
+                f"target row {row} (counting from 0) has the class {column.tolist()[row]!r}, "
+                f"which is not among {known}"
+            )
+    return indices.T
+
+
+def _tables(
+    labels: list[list],
+    inputs: Any,
+    targets: ArrayLike | None = None,
+    accuracies: ArrayLike | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    x = as_table(inputs, "inputs")
+    if targets is None:
+        y = x
+    else:
+        y = as_table(class_indices(labels, targets) if labels else targets, "targets")
+    if len(x) != len(y) or not len(x):
+        raise InputError(f"there are {len(x)} rows of inputs and {len(y)} of targets")
+    return x, y, None if accuracies is None else as_table(accuracies, "accuracies")
+
+
+def _architecture(
+    options: NetworkOptions,
+    x: np.ndarray,
+    y: np.ndarray,
+    labels: list[list],
+    start: Network | None,
+    *,
+    autoencoder: bool,
+) -> Any:
+    sizes = list(map(len, labels))
+    outputs = sum(sizes) or y.shape[1]
+    if start and options.layers is None:
+        hidden, units = tuple(start.widths[1:-1]), start.units
+    elif autoencoder and options.layers is None:
+        raise InputError("layers: an autoencoder needs its layers, such as (32, 2, 32)")
+    else:
+        hidden = options.hidden_layers(*x.shape, outputs)
+        units = list(options.layer_units(len(hidden)))
+        if autoencoder and isinstance(options.units, str) and len(hidden) % 2:
+            units[len(hidden) // 2] = "linear"
+    return core.Architecture([x.shape[1], *hidden, outputs], list(map(UNITS.index, units)), sizes)
+
+
+def _history(run: Any, member: int) -> dict[str, list[float]]:
+    columns = run.history(member).reshape(-1, len(_HISTORY)).T.tolist()
+    return dict(zip(_HISTORY, columns, strict=True))
+
+
+def _status(run: Any) -> str:
+    history = _history(run, 0)
+    if not history["alpha"]:
+        return ""
+    step = f"step {len(history['alpha'])}"
+    if history["sigma"][-1] == 0:
+        return f"{step}, {history['validation_accuracy'][-1]:.2%} correct"
+    return f"{step}, error {math.sqrt(history['validation_squared_error'][-1]):.3g} of the spread"
+
+
+def _drive(run: Any, checkpoint: PathLike | None, progress: Progress | None) -> Any:
+    """Train on another thread, so that this one hears Ctrl-C at once."""
+    if checkpoint is not None and Path(checkpoint).exists():
+        run.resume(checkpoint)
+    saved = time.monotonic()
+    try:
+        with ThreadPoolExecutor(1) as worker:
+            try:
+                while (progress or checkpoint) and worker.submit(
+                    run.advance, _SLICE_SECONDS
+                ).result():
+                    if progress:
+                        progress(run.fraction_done, _status(run))
+                    if checkpoint is not None and time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                        run.save_checkpoint(checkpoint)
+                        saved = time.monotonic()
+                native = worker.submit(run.finish).result()
+            finally:
+                run.cancel()
+    except KeyboardInterrupt:
+        if checkpoint is not None:
+            run.save_checkpoint(checkpoint)
+        raise
+    if checkpoint is not None:
+        run.save_checkpoint(checkpoint)
+    return native
