@@ -18,6 +18,8 @@ class Evaluator {
 
   const Problem& problem() const { return problem_; }
 
+  int threads() const { return workers_.threads(); }
+
   // Splits 0, ..., count - 1 into groups that suit the problem, whatever the thread count, and
   // calls body(first, size) for each: in parallel if the problem is thread-safe.
   void in_groups(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body);

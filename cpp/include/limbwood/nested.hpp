@@ -22,16 +22,17 @@ struct NestedOptions {
 // What one batch of new points showed.
 struct NestedBatch {
   double dead;       // the number of dead points when it was made
-  double memory;     // correlation of the new points' ln L ranks with their starts'
-  double unmoved;    // the share of new points that equal their starts
+  double kin;        // the share of new points that are at or near their starts
+  double memory;     // that, plus the others' share × the correlation of ln L ranks with the starts
   double insertion;  // how far their ranks among the survivors are from uniform, in sigma
 };
 
 // All that a run needs in order to go on.
 struct NestedState {
   Points live;
-  Points dead;                    // in order of rising ln L
-  std::vector<double> live_then;  // the number of live points when each one died
+  std::vector<std::int64_t> families;  // of the live points; kin share one
+  Points dead;                         // in order of rising ln L
+  std::vector<double> live_then;       // the number of live points when each one died
   std::vector<NestedBatch> batches;
   Tuning tuning;
   // The first draws from the prior: all, those not rejected, and those with L > 0.

@@ -30,19 +30,32 @@ struct Points {
 // What a replace step remembers from one batch to the next. Checkpoints store it.
 using Tuning = std::map<std::string, std::vector<double>>;
 
+// The named entry, which starts as `size` copies of `at_first`.
+inline std::vector<double>& tuned(Tuning& tuning, const std::string& name, std::size_t size,
+                                  double at_first) {
+  return tuning.try_emplace(name, size, at_first).first->second;
+}
+
 // One batch of a nested run: new points are needed, uniform over the region where ln L > floor.
 struct ReplaceTask {
   Evaluator& evaluator;
   double floor;
   const Points& starts;  // in the region: one for each new point
-  const Points& guides;  // the other live points, and those just dropped: shape moves on these
-  double guides_inside;  // the share of the last region that is left in this one
+  const Points& guides;  // live and just dropped points, independent of the starts: fit moves here
+  const Points& dead;    // those dropped before, in order of rising ln L
+  double surviving;      // the share of the last region that is left in this one
   std::uint64_t seed;    // differs for every batch
 };
 
-// Returns each start, moved in a way that keeps a uniform distribution over the region uniform.
-// The sampler itself measures how well the new points have forgotten their starts.
-using Replace = std::function<Points(const ReplaceTask&, Tuning&)>;
+// Each start, moved in a way that keeps a uniform distribution over the region uniform.
+struct Replacement {
+  Points points;
+  // The points that are known to be still near their starts. The sampler adds those that have not
+  // moved, and measures how well the rest have forgotten their starts.
+  std::vector<std::size_t> kin = {};
+};
+
+using Replace = std::function<Replacement(const ReplaceTask&, Tuning&)>;
 
 // The standard step. `effort` above 1 spends more calls on forgetting the starts.
 Replace draw_or_walk(double effort = 1);

@@ -16,6 +16,8 @@ class Workers {
  public:
   explicit Workers(int threads, Poll poll = {});
 
+  int threads() const { return threads_; }
+
   // As parallel_for, but the calling thread goes on polling while it waits for the others.
   void run(std::size_t count, const std::function<void(std::size_t)>& body);
 

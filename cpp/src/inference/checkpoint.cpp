@@ -18,7 +18,7 @@ constexpr std::size_t kRechecked = 8;
 
 constexpr std::array kBatchFields = {std::pair{"batches/dead", &NestedBatch::dead},
                                      std::pair{"batches/memory", &NestedBatch::memory},
-                                     std::pair{"batches/unmoved", &NestedBatch::unmoved},
+                                     std::pair{"batches/kin", &NestedBatch::kin},
                                      std::pair{"batches/insertion", &NestedBatch::insertion}};
 constexpr std::array kCounts = {std::pair{"prior_draws", &NestedState::prior_draws},
                                 std::pair{"prior_valid", &NestedState::prior_valid},
@@ -40,6 +40,7 @@ NestedState read_state(const ArrayFile& file, std::size_t dimensions) {
   NestedState state;
   state.live = {dimensions, file.get<double>("live/unit"), file.get<double>("live/ln_l")};
   state.dead = {dimensions, file.get<double>("dead/unit"), file.get<double>("dead/ln_l")};
+  state.families = file.get<std::int64_t>("live/families");
   state.live_then = file.get<double>("dead/live_then");
   state.rejections = file.get<std::int64_t>("rejections");
   state.seconds = file.get<double>("seconds").at(0);
@@ -55,6 +56,7 @@ NestedState read_state(const ArrayFile& file, std::size_t dimensions) {
   }
   require(state.live.unit.size() == state.live.size() * dimensions &&
               state.dead.unit.size() == state.dead.size() * dimensions &&
+              state.families.size() == state.live.size() &&
               state.live_then.size() == state.dead.size(),
           "the checkpoint's arrays do not match each other; delete it");
   return state;
@@ -76,6 +78,7 @@ void Nested::save(const std::filesystem::path& path, const std::string& inputs) 
   for (const auto& [name, text] : identity(problem_, options_, inputs)) file.set_text(name, text);
   file.set("live/unit", state_.live.unit);
   file.set("live/ln_l", state_.live.ln_l);
+  file.set("live/families", state_.families);
   file.set("dead/unit", state_.dead.unit);
   file.set("dead/ln_l", state_.dead.ln_l);
   file.set("dead/live_then", state_.live_then);

@@ -13,10 +13,12 @@ Evaluator::Evaluator(const Problem& problem, int threads, Poll poll)
 void Evaluator::in_batches(std::size_t count,
                            const std::function<void(std::size_t, std::size_t)>& body) {
   if (count == 0) return;
-  const std::size_t size = std::min(count, problem_.likelihood().batch_rows());
+  const bool parallel = problem_.likelihood().thread_safe();
+  const std::size_t size = std::min(parallel ? (count + 31) / 32 : count,  // to balance threads
+                                    problem_.likelihood().batch_rows());
   const std::size_t batches = (count + size - 1) / size;
   const auto batch = [&](std::size_t i) { body(i * size, std::min(size, count - i * size)); };
-  if (problem_.likelihood().thread_safe()) return workers_.run(batches, batch);
+  if (parallel) return workers_.run(batches, batch);
   for (std::size_t i = 0; i < batches; ++i) batch(i);
 }
 

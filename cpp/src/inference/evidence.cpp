@@ -23,7 +23,7 @@ double worst_insertion(const std::vector<NestedBatch>& batches) {
     double sum = 0, variance = 0;
     for (std::size_t i = first; i < batches.size(); ++i) {
       sum += batches[i].insertion;
-      variance += variance_factor(batches[i].unmoved);
+      variance += variance_factor(batches[i].kin);
       if (sum * sum > worst * worst * variance) worst = sum / std::sqrt(variance);
     }
   }
@@ -37,7 +37,7 @@ double worst_memory(const std::vector<NestedBatch>& batches) {
   for (std::size_t first = 0; first + span <= batches.size(); ++first) {
     double mean = 0;
     for (std::size_t i = first; i < first + span; ++i) {
-      mean += std::max(batches[i].memory, batches[i].unmoved) / span;
+      mean += batches[i].memory / span;
     }
     worst = std::max(worst, mean);
   }

@@ -20,6 +20,7 @@ std::vector<double> ranks(std::vector<double> values, std::vector<double> among)
 // 1 − E(a − b)² / (var a + var b): the correlation of two series with one distribution. A series
 // that does not vary has nothing to remember.
 double correlation(const std::vector<double>& a, const std::vector<double>& b) {
+  if (a.empty()) return 0;
   double mean = 0, jumps = 0, spread = 0;
   for (std::size_t i = 0; i < a.size(); ++i) mean += (a[i] - a[0] + b[i] - a[0]) / (2.0 * a.size());
   mean += a[0];

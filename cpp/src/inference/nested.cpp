@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
+#include <unordered_map>
 #include <utility>
 
 #include "inference/evidence.hpp"
@@ -14,6 +16,7 @@ namespace limbwood {
 namespace {
 
 constexpr double kDropped = 0.25;  // of the live points, in each batch
+constexpr std::size_t kLargeFamily = 8;
 constexpr std::size_t kMostDimensions = 200, kMostLivePoints = 1'000'000;
 constexpr std::int64_t kMostPriorDraws = 1'000'000, kFewestUsable = 20;
 
@@ -30,6 +33,59 @@ enum Stream : std::uint64_t { kPriorStream, kChoiceStream, kReplaceStream };
                " were rejected: " + evaluator.problem().rejection_reasons()[i];
   }
   throw InputError(message + "; narrow the priors to where the model holds");
+}
+
+Points gather(const Points& points, const std::vector<std::size_t>& rows) {
+  Points gathered{points.dimensions};
+  for (const std::size_t i : rows) gathered.add(points.row(i), points.ln_l[i]);
+  return gathered;
+}
+
+// What each live point does in a batch.
+struct Roles {
+  std::vector<std::size_t> dropped;  // in order of rising ln L
+  std::vector<std::size_t> survivors, starts, guides;
+};
+
+Roles assign_roles(const NestedState& state, std::size_t capacity, Random random) {
+  const std::vector<std::size_t> order = rising_order(state.live);
+  const std::size_t count = order.size();
+  const auto ln_l = [&](std::size_t rank) { return state.live.ln_l[order[rank]]; };
+  // Points that tie at the floor all leave, unless they are the best: then they all stay.
+  std::size_t dropped = std::ceil(kDropped * count);
+  while (dropped < count && ln_l(dropped) == ln_l(dropped - 1)) ++dropped;
+  if (dropped == count) {
+    while (ln_l(dropped - 1) == ln_l(count - 1)) --dropped;
+  }
+  Roles roles{
+      {order.begin(), order.begin() + dropped}, {order.begin() + dropped, order.end()}, {}, {}};
+  std::vector<std::size_t>& survivors = roles.survivors;
+  for (std::size_t i = survivors.size(); i > 1; --i) {
+    std::swap(survivors[i - 1], survivors[random.below(i)]);
+  }
+  for (std::size_t i = 0; i < capacity - survivors.size(); ++i) {
+    roles.starts.push_back(survivors[i % survivors.size()]);
+  }
+
+  // A move fitted to a start's own kin would carry it off too easily, which empties the region's
+  // outskirts and biases ln Z upward. A large family does guide: it marks a place to be learnt.
+  struct Family {
+    std::size_t size = 0;
+    bool starts = false;
+  };
+  std::unordered_map<std::int64_t, Family> families(2 * count);
+  for (const std::size_t i : survivors) ++families[state.families[i]].size;
+  for (const std::size_t i : roles.starts) families[state.families[i]].starts = true;
+  for (std::size_t rank = roles.starts.size(); rank < survivors.size(); ++rank) {
+    const Family& family = families[state.families[survivors[rank]]];
+    if (!family.starts || family.size >= kLargeFamily) roles.guides.push_back(survivors[rank]);
+  }
+  for (const std::size_t i : roles.dropped) {
+    const Family& family = families[state.families[i]];
+    if (!family.starts || family.size >= kLargeFamily || roles.guides.size() < 2)
+      roles.guides.push_back(i);
+  }
+  return roles;
 }
 
 }  // namespace
@@ -112,54 +168,53 @@ void Nested::draw_from_prior(Evaluator& evaluator) {
   state_.prior_draws = draws;
   state_.prior_valid = valid;
   state_.prior_usable = live.size();
+  state_.families.resize(live.size());
+  std::iota(state_.families.begin(), state_.families.end(), 0);
   state_.live = std::move(live);
 }
 
 void Nested::replace_worst(Evaluator& evaluator) {
   const Points& live = state_.live;
-  const std::vector<std::size_t> order = rising_order(live);
-  const auto ln_l = [&](std::size_t rank) { return live.ln_l[order[rank]]; };
-  // Points that tie at the floor all leave, unless they are the best: then they all stay.
-  std::size_t dropped = std::ceil(kDropped * live.size());
-  while (dropped < live.size() && ln_l(dropped) == ln_l(dropped - 1)) ++dropped;
-  if (dropped == live.size()) {
-    while (ln_l(dropped - 1) == ln_l(live.size() - 1)) --dropped;
-  }
-
-  // Survivors in random order: the first are the starts, and all the rest guide their moves.
-  std::vector<std::size_t> survivors(order.begin() + dropped, order.end());
-  Random random(options_.seed, {kChoiceStream, state_.batches.size()});
-  for (std::size_t i = survivors.size(); i > 1; --i) {
-    std::swap(survivors[i - 1], survivors[random.below(i)]);
-  }
-  Points next{live.dimensions}, starts = next, guides = next;
-  const auto copy = [&](std::size_t i, Points& to) { to.add(live.row(i), live.ln_l[i]); };
-  const std::size_t needed = capacity() - survivors.size();
-  for (const std::size_t i : survivors) copy(i, next);
-  for (std::size_t i = 0; i < needed; ++i) copy(survivors[i % survivors.size()], starts);
-  for (std::size_t i = needed; i < survivors.size(); ++i) copy(survivors[i], guides);
-  for (std::size_t rank = 0; rank < dropped; ++rank) copy(order[rank], guides);
-
+  const std::uint64_t batch = state_.batches.size();
+  const Roles roles =
+      assign_roles(state_, capacity(), Random(options_.seed, {kChoiceStream, batch}));
+  const Points starts = gather(live, roles.starts);
+  const double floor = live.ln_l[roles.dropped.back()];
   Tuning tuning = state_.tuning;
-  const double floor = ln_l(dropped - 1);
-  const Points ends = replace_(
-      {evaluator, floor, starts, guides, static_cast<double>(survivors.size()) / live.size(),
-       Random(options_.seed, {kReplaceStream, state_.batches.size()}).bits()},
-      tuning);
-  require(ends.size() == needed && ends.unit.size() == starts.unit.size() &&
+  const auto [ends, known_kin] =
+      replace_({evaluator, floor, starts, gather(live, roles.guides), state_.dead,
+                static_cast<double>(roles.survivors.size()) / live.size(),
+                Random(options_.seed, {kReplaceStream, batch}).bits()},
+               tuning);
+  require(ends.size() == starts.size() && ends.unit.size() == starts.unit.size() &&
               std::ranges::min(ends.ln_l) > floor,
           "a replace step must return one point above the floor for each start");
+  std::vector<bool> is_kin(ends.size());
+  for (const std::size_t i : known_kin) is_kin.at(i) = true;
+
+  Points next = gather(live, roles.survivors);
+  const double insertion = insertion_z(next.ln_l, ends.ln_l);
+  std::vector<std::int64_t> families;
+  std::vector<std::size_t> fresh;
+  for (const std::size_t i : roles.survivors) families.push_back(state_.families[i]);
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    const bool kin = is_kin[i] || std::equal(ends.row(i), ends.row(i + 1), starts.row(i));
+    if (!kin) fresh.push_back(i);
+    families.push_back(kin ? state_.families[roles.starts[i]] : (batch + 1) * capacity() + i);
+    next.add(ends.row(i), ends.ln_l[i]);
+  }
+  const double kin = 1 - static_cast<double>(fresh.size()) / ends.size();
+  const double memory = kin + (1 - kin) * rank_memory(gather(starts, fresh), gather(ends, fresh));
 
   const std::size_t first_dead = state_.dead.size();
-  for (std::size_t rank = 0; rank < dropped; ++rank) {
-    copy(order[rank], state_.dead);
+  for (std::size_t rank = 0; rank < roles.dropped.size(); ++rank) {
+    state_.dead.add(live.row(roles.dropped[rank]), live.ln_l[roles.dropped[rank]]);
     state_.live_then.push_back(live.size() - rank);
   }
   count_dead(first_dead);
-  state_.batches.push_back({static_cast<double>(state_.dead.size()), rank_memory(starts, ends),
-                            unmoved_share(starts, ends), insertion_z(next.ln_l, ends.ln_l)});
-  for (std::size_t i = 0; i < needed; ++i) next.add(ends.row(i), ends.ln_l[i]);
+  state_.batches.push_back({static_cast<double>(state_.dead.size()), kin, memory, insertion});
   state_.live = std::move(next);
+  state_.families = std::move(families);
   state_.tuning = std::move(tuning);
 }
 

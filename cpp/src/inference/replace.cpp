@@ -1,46 +1,58 @@
 #include "limbwood/replace.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
+#include <optional>
+#include <unordered_set>
+#include <utility>
 
-#include "limbwood/random.hpp"
+#include "inference/draw.hpp"
+#include "inference/walk.hpp"
 
 namespace limbwood {
+namespace {
 
-// Metropolis walks along the differences of guide points.
+// Draws leave less memory than walks, so they are worth this many times the calls.
+constexpr double kDrawAdvantage = 1.5;
+
+// Dead points describe a larger region than the present one, but while the fit is poor, as the
+// cost shows, having more points matters more.
+Points points_to_fit(const ReplaceTask& task, double calls_per_point) {
+  const double batches = std::clamp(calls_per_point / 10 - 1, 0.0, 6.0);
+  const std::size_t extra = std::min<std::size_t>(batches * task.starts.size(), task.dead.size());
+  Points points{task.guides.dimensions};
+  std::unordered_set<double> seen(4 * (task.guides.size() + extra));  // copies count once
+  const auto add = [&](const Points& from, std::size_t first) {
+    for (std::size_t i = first; i < from.size(); ++i) {
+      const double key = std::accumulate(from.row(i), from.row(i + 1), 0.0);
+      if (seen.insert(key).second) points.add(from.row(i), from.ln_l[i]);
+    }
+  };
+  add(task.guides, 0);
+  add(task.dead, task.dead.size() - extra);
+  return points;
+}
+
+}  // namespace
+
 Replace draw_or_walk(double effort) {
   return [effort](const ReplaceTask& task, Tuning& tuning) {
-    const std::size_t d = task.starts.dimensions, steps = std::ceil(effort * 10 * d);
-    double& scale = tuning.try_emplace("scale", 1, 0.5).first->second[0];
-    Points ends = task.starts;
-    std::atomic<std::size_t> accepted = 0;
-    task.evaluator.in_groups(ends.size(), [&](std::size_t first, std::size_t size) {
-      Points tried{d};
-      std::vector<double> point(d);
-      std::vector<std::size_t> owners;
-      for (std::size_t step = 0; step < steps; ++step) {
-        tried = {d};
-        owners.clear();
-        for (std::size_t i = first; i < first + size; ++i) {
-          Random random(task.seed, {i, step});
-          const double* a = task.guides.row(random.below(task.guides.size()));
-          const double* b = task.guides.row(random.below(task.guides.size()));
-          for (std::size_t j = 0; j < d; ++j) point[j] = ends.row(i)[j] + scale * (a[j] - b[j]);
-          if (!std::ranges::all_of(point, [](double u) { return u > 0 && u < 1; })) continue;
-          tried.add(point.data(), 0);
-          owners.push_back(i);
-        }
-        task.evaluator.evaluate(tried.unit.data(), tried.size(), tried.ln_l.data());
-        for (std::size_t k = 0; k < tried.size(); ++k) {
-          if (tried.ln_l[k] <= task.floor) continue;
-          std::copy_n(tried.row(k), d, ends.row(owners[k]));
-          ends.ln_l[owners[k]] = tried.ln_l[k];
-          ++accepted;
-        }
-      }
-    });
-    scale *= std::exp(2 * (static_cast<double>(accepted) / (steps * ends.size()) - 0.25));
-    return ends;
+    const auto calls_per_point = [&] { return 1.0 * task.evaluator.calls() / task.starts.size(); };
+    double& last_calls = tuned(tuning, "last calls", 1, 0)[0];
+    double& walk_calls =
+        tuned(tuning, "walk calls", 1, effort * 8 * (task.starts.dimensions + 2))[0];
+    const Density density(points_to_fit(task, last_calls / effort),
+                          task.evaluator.problem().periodic(), task.evaluator.threads());
+    // After a plateau the guides span far more than the region, and walks do as badly as draws.
+    std::optional<Replacement> made =
+        draw(task, density, effort, kDrawAdvantage * walk_calls / task.surviving);
+    if (!made) {
+      const double tried = calls_per_point();
+      made = {walk(task, density, effort, tuning)};
+      walk_calls = 0.5 * walk_calls + 0.5 * (calls_per_point() - tried);
+    }
+    last_calls = calls_per_point();
+    return *std::move(made);
   };
 }
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+namespace limbwood {
+
+// A binary tree of splits, each of which makes a mixture of Gaussians fit the points better.
+struct Cluster {
+  Eigen::MatrixXd points;      // [rows][dimensions]
+  std::vector<Cluster> parts;  // none, or two
+  double score = 0;            // the mixture's expected sum of ln density, less a constant
+};
+
+Cluster find_clusters(Eigen::MatrixXd points);
+
+}  // namespace limbwood

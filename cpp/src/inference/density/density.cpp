@@ -1,0 +1,158 @@
+#include "inference/density/density.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "inference/density/clusters.hpp"
+#include "limbwood/parallel.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr std::size_t kMostPoints = 3000;
+constexpr double kSplitPenalty = 10;
+constexpr double kWholeWeight = 0.2;  // the flow of all the points covers the seams between parts
+
+double wrap(double u) { return u - std::floor(u); }
+
+double widest_gap(const Points& points, std::size_t coordinate) {
+  std::vector<double> u(points.size());
+  for (std::size_t i = 0; i < u.size(); ++i) u[i] = points.row(i)[coordinate];
+  std::ranges::sort(u);
+  u.push_back(u[0] + 1);
+  std::pair widest(0.0, 0.0);
+  for (std::size_t i = 1; i < u.size(); ++i) {
+    widest = std::max(widest, {u[i] - u[i - 1], 0.5 * (u[i] + u[i - 1])});
+  }
+  return wrap(widest.second);
+}
+
+using Flows = std::map<const Cluster*, std::optional<Flow>>;
+
+struct Mixture {
+  std::vector<const Cluster*> clusters;
+  double score;
+};
+
+// The cluster's own flow, or the mixtures of its parts if they predict better.
+Mixture best_mixture(const Cluster& cluster, const Flows& flows) {
+  const double n = cluster.points.rows();
+  Mixture whole{{&cluster}, n * std::log(n) + flows.at(&cluster)->score()};
+  if (cluster.parts.empty()) return whole;
+  Mixture split = best_mixture(cluster.parts[0], flows);
+  const Mixture rest = best_mixture(cluster.parts[1], flows);
+  split.score += rest.score - kSplitPenalty;
+  split.clusters.insert(split.clusters.end(), rest.clusters.begin(), rest.clusters.end());
+  return split.score > whole.score ? split : whole;
+}
+
+// Sets `root` to the points' tree of clusters, and fits a flow to each.
+Flows fit_flows(const Eigen::MatrixXd& points, int threads, Cluster& root) {
+  Flows flows{{&root, std::nullopt}};
+  parallel_for(2, threads, [&](std::size_t job) {
+    if (job == 0) root = find_clusters(points);
+    if (job == 1) flows.at(&root).emplace(points);
+  });
+  std::vector<const Cluster*> clusters{&root};
+  for (std::size_t i = 0; i < clusters.size(); ++i) {
+    for (const Cluster& part : clusters[i]->parts) {
+      clusters.push_back(&part);
+      flows[&part];
+    }
+  }
+  parallel_for(clusters.size() - 1, threads,
+               [&](std::size_t i) { flows.at(clusters[i + 1]).emplace(clusters[i + 1]->points); });
+  return flows;
+}
+
+}  // namespace
+
+std::size_t choose_weighted(const std::vector<double>& weights, Random& random) {
+  if (weights.size() == 1) return 0;
+  double left = random.uniform() * std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::size_t i = 0;
+  while (i + 1 < weights.size() && (left -= weights[i]) > 0) ++i;
+  return i;
+}
+
+Density::Density(const Points& points, const std::vector<bool>& periodic, int threads)
+    : origin_(points.dimensions) {
+  const std::size_t n = std::min(points.size(), kMostPoints);
+  Eigen::MatrixXd matrix(n, points.dimensions);
+  for (std::size_t j = 0; j < points.dimensions; ++j) {
+    if (periodic[j]) origin_[j] = widest_gap(points, j);
+    for (std::size_t i = 0; i < n; ++i) {
+      matrix(i, j) = wrap(points.row(i * points.size() / n)[j] - origin_[j]);
+    }
+  }
+  Cluster root;
+  const Flows flows = fit_flows(matrix, threads, root);
+  const auto add = [&](const Cluster* cluster, double weight) {
+    flows_.push_back(*flows.at(cluster));
+    weights_.push_back(weight);
+    ln_weights_.push_back(std::log(weight));
+  };
+  const std::vector<const Cluster*> parts = best_mixture(root, flows).clusters;
+  add(&root, parts.size() > 1 ? kWholeWeight : 1);
+  for (const Cluster* part : parts) {
+    if (part != &root) add(part, (1 - kWholeWeight) * part->points.rows() / n);
+  }
+}
+
+std::size_t Density::choose(Random& random) const { return choose_weighted(weights_, random); }
+
+Density::Probe::Probe(const Density& density)
+    : density_(density),
+      point_(density.origin_.size()),
+      residuals_(point_.size()),
+      basis_(basis_size(point_.size()), 1.0),
+      shares_(density.size()) {}
+
+void Density::Probe::enter(const double* unit) {
+  for (std::size_t j = 0; j < point_.size(); ++j) point_[j] = wrap(unit[j] - density_.origin_[j]);
+}
+
+// ln density at point_, given that of one flow. Leaves each flow's part of it in shares_.
+double Density::Probe::sum(std::size_t known_flow, double known_ln_density) {
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    shares_[i] = density_.ln_weights_[i] +
+                 (i == known_flow ? known_ln_density
+                                  : density_.flows_[i].to_residuals(
+                                        point_.data(), residuals_.data(), basis_.data()));
+  }
+  if (shares_.size() == 1) return shares_[0];
+  const double most = std::ranges::max(shares_);
+  double total = 0;
+  for (double& share : shares_) total += share = share > most - 30 ? std::exp(share - most) : 0;
+  return most + std::log(total);
+}
+
+double Density::Probe::ln_density(const double* unit) {
+  enter(unit);
+  return sum(shares_.size(), 0);
+}
+
+std::size_t Density::Probe::explain(const double* unit, Random& random, double* residuals_out) {
+  enter(unit);
+  if (shares_.size() > 1) sum(shares_.size(), 0);
+  const std::size_t flow = choose_weighted(shares_, random);
+  density_.flows_[flow].to_residuals(point_.data(), residuals_out, basis_.data());
+  return flow;
+}
+
+double Density::Probe::place(std::size_t flow, const double* residuals, double* unit_out) {
+  const double own = density_.flows_[flow].to_point(residuals, point_.data(), basis_.data());
+  const std::size_t d = point_.size();
+  for (std::size_t j = 0; j < d; ++j) unit_out[j] = wrap(point_[j] + density_.origin_[j]);
+  if (!in_cube(point_.data(), d) || !in_cube(unit_out, d)) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  return sum(flow, own);
+}
+
+}  // namespace limbwood

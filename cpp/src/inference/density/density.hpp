@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "inference/density/flow.hpp"
+#include "limbwood/random.hpp"
+#include "limbwood/replace.hpp"
+
+namespace limbwood {
+
+// A mixture of flows, fitted to points of the unit cube: one for each mode or branch.
+class Density {
+ public:
+  Density(const Points& points, const std::vector<bool>& periodic, int threads);
+
+  std::size_t size() const { return flows_.size(); }
+  const Flow& flow(std::size_t i) const { return flows_[i]; }
+
+  // A flow, chosen by its weight.
+  std::size_t choose(Random& random) const;
+
+  // One thread's means of evaluating the density.
+  class Probe {
+   public:
+    explicit Probe(const Density& density);
+
+    double ln_density(const double* unit);
+
+    // A flow, chosen by its share of the density at a point, and the point's residuals in it.
+    std::size_t explain(const double* unit, Random& random, double* residuals_out);
+
+    // Makes the point that has these residuals in a flow, and returns ln density there, or NaN
+    // if it is not in the cube.
+    double place(std::size_t flow, const double* residuals, double* unit_out);
+
+   private:
+    void enter(const double* unit);
+    double sum(std::size_t known_flow, double known_ln_density);
+
+    const Density& density_;
+    std::vector<double> point_, residuals_, basis_, shares_;
+  };
+
+ private:
+  // Periodic coordinates are measured from the middle of the points' widest gap.
+  std::vector<double> origin_;
+  std::vector<Flow> flows_;
+  std::vector<double> weights_, ln_weights_;
+};
+
+// Whether every coordinate lies strictly between 0 and 1.
+inline bool in_cube(const double* unit, std::size_t dimensions) {
+  return std::all_of(unit, unit + dimensions, [](double u) { return u > 0 && u < 1; });
+}
+
+// An index, chosen in proportion to its weight.
+std::size_t choose_weighted(const std::vector<double>& weights, Random& random);
+
+}  // namespace limbwood

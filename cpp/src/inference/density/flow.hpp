@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "inference/density/regression.hpp"
+#include "inference/density/shape.hpp"
+
+namespace limbwood {
+
+// A density made one coordinate at a time: each is centre + spread × residual, where the centre
+// and spread are sparse formulas of the coordinates before it, and the residuals are independent.
+// It follows curved degeneracies, and spends nothing on parameters that the data leave free.
+class Flow {
+ public:
+  // Fits points[rows][dimensions].
+  explicit Flow(const Eigen::MatrixXd& points);
+
+  // The expected sum of ln density over as many new points.
+  double score() const { return score_; }
+
+  // The distribution of one coordinate's residual.
+  const Shape& shape(std::size_t coordinate) const { return shapes_[coordinate]; }
+
+  // Both return ln density at the point. `basis` is scratch of basis_size(), starting with 1.
+  double to_residuals(const double* point, double* residuals_out, double* basis) const;
+  double to_point(const double* residuals, double* point_out, double* basis) const;
+
+ private:
+  struct Step {
+    std::size_t coordinate;
+    double mean, sd;  // which standardise it
+    Formula centre, spread;
+  };
+
+  std::vector<Step> steps_;
+  std::vector<Shape> shapes_;
+  double ln_volume_ = 0;  // Σ ln sd
+  double score_ = 0;
+};
+
+}  // namespace limbwood

@@ -1,0 +1,90 @@
+#include "inference/density/shape.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "limbwood/normal.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr double kNarrowest = 1e-14;  // the unit cube resolves little less
+constexpr double kSplitPenalty = 2.5;
+constexpr std::size_t kFewestForHistogram = 24;
+
+}  // namespace
+
+// Levels the bins of every half, quarter and so on that the counts give no reason to split.
+// Returns Σ count × ln(count per bin), less the penalties.
+double Shape::merge_bins(Bins& counts, std::size_t first, std::size_t size) {
+  const double sum = std::accumulate(&counts[first], &counts[first] + size, 0.0);
+  const double level = sum > 0 ? sum * std::log(sum / size) : 0;
+  if (size == 1 || sum == 0) return level;
+  const double split = merge_bins(counts, first, size / 2) +
+                       merge_bins(counts, first + size / 2, size / 2) - kSplitPenalty;
+  if (split > level) return split;
+  std::fill_n(&counts[first], size, sum / size);
+  return level;
+}
+
+Shape::Shape(std::span<const double> values, std::size_t fitted) {
+  const double n = values.size();
+  double squares = 0, high = low_ = values[0];
+  for (const double value : values) mean_ += value;
+  mean_ /= n;
+  for (const double value : values) {
+    squares += (value - mean_) * (value - mean_);
+    low_ = std::min(low_, value);
+    high = std::max(high, value);
+  }
+  const double spare = std::max(n - fitted - 3, 1.0);
+  sd_ = std::max(std::sqrt(squares / n * (n + fitted + 1) / spare), kNarrowest);
+  ln_peak_ = -std::log(sd_ * std::sqrt(2 * std::numbers::pi));
+  score_ = n * (ln_peak_ - 0.5);
+  if (values.size() < kFewestForHistogram || high - low_ < kNarrowest) return;
+
+  width_ = (high - low_) / kBins;
+  Bins counts{};
+  const double per_width = 1 / width_;
+  for (const double value : values) ++counts[std::min<int>((value - low_) * per_width, kBins - 1)];
+  const double score =
+      merge_bins(counts, 0, kBins) - n * std::log(n * width_) - 6 - 3.0 * fitted * n / spare;
+  if (score <= score_) return;
+
+  normal_ = false;
+  score_ = score;
+  tail_ = std::min((fitted + 1.5) / n, 0.2);
+  tail_length_ = (high - low_) * (fitted > 0 ? std::max(tail_, 0.05) : tail_);
+  ln_tail_peak_ = std::log(tail_ / tail_length_);
+  constexpr double kLeastCount = 0.1;
+  double below = tail_;
+  for (std::size_t bin = 0; bin < kBins; ++bin) {
+    const double mass = (1 - 2 * tail_) * (counts[bin] + kLeastCount) / (n + kBins * kLeastCount);
+    ln_heights_[bin] = std::log(mass / width_);
+    cumulative_[bin] = below += mass;
+  }
+}
+
+double Shape::ln_density(double value) const {
+  if (normal_) {
+    const double z = (value - mean_) / sd_;
+    return ln_peak_ - 0.5 * z * z;
+  }
+  const double place = (value - low_) / width_;
+  if (place >= 0 && place < kBins) return ln_heights_[static_cast<int>(place)];
+  return ln_tail_peak_ - (place < 0 ? -place : place - kBins) * width_ / tail_length_;
+}
+
+double Shape::draw(Random& random) const {
+  const double u = random.uniform();
+  if (normal_) return mean_ + sd_ * normal_quantile(u);
+  if (u < tail_) return low_ + tail_length_ * std::log(u / tail_);
+  int bin = 0;
+  for (const double below : cumulative_) bin += u >= below ? 1 : 0;
+  if (bin == kBins) return low_ + kBins * width_ - tail_length_ * std::log(random.uniform());
+  return low_ + (bin + random.uniform()) * width_;
+}
+
+}  // namespace limbwood

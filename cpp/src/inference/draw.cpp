@@ -1,0 +1,152 @@
+// Proposals come from a soft bound: uniform wherever the fitted density is above a level, and
+// fading below it. A proposal that clears the floor then replaces its start by the Metropolis–
+// Hastings rule. Unlike a hard bound this leaves the uniform distribution exact however much of
+// the region the fit misses, so the bound can be tight: a start that it misses stays put.
+#include "inference/draw.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "inference/walk.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr double kFade = 2;  // below the level, the bound falls as this power of the density
+constexpr double kLeastMissed = 0.07, kMostMissed = 0.25;  // shares of the starts
+constexpr double kMissPenalty = 8;   // missing a tenth more must save a factor e^0.8 in calls
+constexpr double kStrayDepth = 1;    // in ln density, below the level
+constexpr int kMostAttempts = 2000;  // for one proposal
+
+enum Stream : std::uint64_t { kProposalStream = 100, kAcceptStream };
+
+// ln of the bound's height, at most 0.
+double ln_height(double ln_density, double level) {
+  return std::min(0.0, kFade * (ln_density - level));
+}
+
+// A higher level costs fewer calls, roughly as exp(−level), but misses more starts. Where the fit
+// is good, missing few is nearly free; where it is poor, missing more saves many calls.
+double choose_level(std::vector<double> ln_densities, double effort) {
+  const auto missed_at = [&](double level) {
+    double sum = 0;
+    for (const double one : ln_densities) {
+      if (one < level) sum -= std::expm1(ln_height(one, level));
+    }
+    return sum / ln_densities.size();
+  };
+  std::ranges::sort(ln_densities);
+  const double most_missed = kMostMissed / effort;
+  std::pair best(-std::numeric_limits<double>::infinity(), 0.0);
+  double level = ln_densities[ln_densities.size() * most_missed] + 2;
+  for (double missed = 1; missed > kLeastMissed / effort; level -= 0.125) {
+    missed = missed_at(level);
+    if (missed > most_missed) continue;
+    best = std::max(best, {level - kMissPenalty * effort * missed, level});
+    if (level < best.first) break;
+  }
+  return best.second;
+}
+
+// Thins draws from the density down to the bound. False if none is left.
+bool propose(const Density& density, Density::Probe& probe, double level, Random& random,
+             std::vector<double>& residuals, double* unit_out) {
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const std::size_t flow = density.choose(random);
+    for (std::size_t j = 0; j < residuals.size(); ++j) {
+      residuals[j] = density.flow(flow).shape(j).draw(random);
+    }
+    const double ln_density = probe.place(flow, residuals.data(), unit_out);
+    if (random.uniform() < std::exp(ln_height(ln_density, level) + level - ln_density)) return true;
+  }
+  return false;
+}
+
+// Proposals above the floor, one for each start; fewer if they cost too much. Start i uses
+// levels[i % 2], and so do the proposals that go to it.
+std::array<Points, 2> collect(const ReplaceTask& task, const Density& density,
+                              std::array<double, 2> levels, double most_calls) {
+  const std::size_t d = task.starts.dimensions, count = task.starts.size();
+  std::array<Points, 2> hits{Points{d}, Points{d}};
+  std::array<std::size_t, 2> tried{};
+  for (std::uint64_t round = 0;; ++round) {
+    std::array<std::size_t, 2> rows{};
+    for (std::size_t half = 0; half < 2; ++half) {
+      const double wanted = (count + 1 - half) / 2, found = hits[half].size();
+      if (found >= wanted) continue;
+      const double left = wanted - found, per_hit = (tried[half] + 1) / (found + 1);
+      const double cautious = round == 0 ? 1 : 1 - 1 / std::sqrt(found + 2);
+      rows[half] = std::ceil(std::min(left * per_hit * cautious, 4.0 * tried[half] + wanted));
+    }
+    const double found = hits[0].size() + hits[1].size();
+    const double unspent = std::max(count - found, 1.0) / count;
+    if (rows[0] + rows[1] == 0 ||
+        (tried[0] + tried[1]) * unspent > most_calls * (found + std::sqrt(found) + 2)) {
+      return hits;
+    }
+    const std::size_t total = rows[0] + rows[1];
+    Points drawn{d, std::vector<double>(total * d), std::vector<double>(total)};
+    std::atomic<bool> empty = false;
+    task.evaluator.in_groups(total, [&](std::size_t first, std::size_t size) {
+      Density::Probe probe(density);
+      std::vector<double> residuals(d);
+      for (std::size_t i = first; i < first + size; ++i) {
+        Random random(task.seed, {kProposalStream, round, i});
+        if (propose(density, probe, levels[i < rows[0] ? 0 : 1], random, residuals, drawn.row(i)))
+          continue;
+        empty = true;
+        return;
+      }
+      task.evaluator.evaluate(drawn.row(first), size, &drawn.ln_l[first]);
+    });
+    if (empty) return hits;
+    for (std::size_t i = 0; i < total; ++i) {
+      if (drawn.ln_l[i] > task.floor) hits[i < rows[0] ? 0 : 1].add(drawn.row(i), drawn.ln_l[i]);
+    }
+    for (std::size_t half = 0; half < 2; ++half) tried[half] += rows[half];
+  }
+}
+
+}  // namespace
+
+std::optional<Replacement> draw(const ReplaceTask& task, const Density& density, double effort,
+                                double most_calls) {
+  // Each half of the starts sets the level for the other, so no start shapes its own move.
+  const std::size_t count = task.starts.size();
+  Density::Probe probe(density);
+  std::array<std::vector<double>, 2> ln_densities;
+  for (std::size_t i = 0; i < count; ++i) {
+    ln_densities[i % 2].push_back(probe.ln_density(task.starts.row(i)));
+  }
+  const std::array levels{choose_level(ln_densities[1], effort),
+                          choose_level(ln_densities[0], effort)};
+  const std::array<Points, 2> hits = collect(task, density, levels, most_calls);
+  if (hits[0].size() < ln_densities[0].size() || hits[1].size() < ln_densities[1].size()) return {};
+
+  Points ends = task.starts;
+  std::vector<Stray> strays;
+  std::vector<std::size_t> kin;
+  Random random(task.seed, {kAcceptStream});
+  for (std::size_t i = 0; i < count; ++i) {
+    const double level = levels[i % 2], *proposal = hits[i % 2].row(i / 2);
+    const double proposed = probe.ln_density(proposal);
+    double ln_density = ln_densities[i % 2][i / 2];
+    if (random.uniform() < std::exp(ln_height(ln_density, level) - ln_height(proposed, level))) {
+      std::copy_n(proposal, ends.dimensions, ends.row(i));
+      ends.ln_l[i] = hits[i % 2].ln_l[i / 2];
+      ln_density = proposed;
+    } else {
+      kin.push_back(i);
+    }
+    if (const double edge = level - kStrayDepth; ln_density < edge) strays.push_back({i, edge});
+  }
+  const double calls_per_point = static_cast<double>(task.evaluator.calls()) / count;
+  walk_strays(task, density, strays, 3 * std::max(effort * ends.dimensions, calls_per_point), ends);
+  return Replacement{std::move(ends), std::move(kin)};
+}
+
+}  // namespace limbwood
