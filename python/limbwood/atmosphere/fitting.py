@@ -7,7 +7,12 @@ from numpy.typing import ArrayLike
 
 from limbwood.atmosphere import model_top, posterior
 from limbwood.atmosphere.forward import Forward
-from limbwood.atmosphere.table_error import describe_table_error, estimate_table_error
+from limbwood.atmosphere.table_error import (
+    describe_table_error,
+    estimate_table_error,
+    in_wide_bins,
+    sampled_tables,
+)
 from limbwood.errors import InputError
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.problem import Refit
@@ -22,19 +27,23 @@ def fit_problem(forward: Forward, table_error: bool | ArrayLike) -> FitProblem:
         if given.shape != errors.shape or not (given >= 0).all():
             raise InputError(f"table_error must be true, false or {len(errors)} errors, one a bin")
         errors = given
-    problem = _assemble(forward, errors)
-    air = forward.model.atmosphere
-    top_is_free = air.pressure_range is None and not air.semi_analytic
-    if not (top_is_free or table_error is True):
-        return problem
+    elif table_error and sampled_tables(forward):
+        rough = in_wide_bins(forward)
+        unit = _quick_fit(rough)
+        forward = _unclipped(forward, rough, unit)  # a low top would hide the lines' scatter
+        errors = estimate_table_error(forward, rough, unit)
+    return _assemble(_unclipped(forward, _assemble(forward, errors)), errors)
 
-    vector = _quick_fit(problem)
-    if table_error is True:
-        errors = estimate_table_error(forward, vector)
+
+def _unclipped(forward: Forward, problem: FitProblem, unit: np.ndarray | None = None) -> Forward:
+    """The model with a default top raised as far as `unit`, or else a quick fit, needs."""
+    air = forward.model.atmosphere
+    if air.pressure_range is not None or air.semi_analytic:
+        return forward
+    vector = problem.transform([_quick_fit(problem) if unit is None else unit])[0]
     # A stricter test than the final one, so that the run seldom has to be repeated.
-    if top_is_free and (found := model_top.clipping(forward, vector, model_top.TOLERANCE / 2)):
-        forward = forward.with_top(found.top_pressure)
-    return _assemble(forward, errors)
+    found = model_top.clipping(forward, vector, model_top.TOLERANCE / 2)
+    return forward.with_top(found.top_pressure) if found else forward
 
 
 def _assemble(forward: Forward, table_errors: np.ndarray) -> FitProblem:
@@ -57,7 +66,7 @@ def _assemble(forward: Forward, table_errors: np.ndarray) -> FitProblem:
 
 
 def _quick_fit(problem: FitProblem) -> np.ndarray:
-    """A good fit, though not the best. It is the same whatever the run's seed."""
+    """A good point of the unit cube, though not the best. The run's seed does not change it."""
     from scipy.optimize import differential_evolution
 
     dimensions = problem.dimensions
@@ -91,7 +100,7 @@ def _quick_fit(problem: FitProblem) -> np.ndarray:
         vectorized=True,
         seed=0,
     )
-    return problem.evaluate(found.x[None], 1)[0][0]
+    return found.x
 
 
 def _finish(forward: Forward, table_errors: np.ndarray, result: Result) -> Result:

@@ -52,7 +52,7 @@ class Forward:
         self.grid = self._choose_grid()
         self._settings = self._configure()
         self.gases = [gas.name for gas in self._settings.gases]
-        self.native = self._compile(values)
+        self.native = self.compile(values)
 
     def with_top(self, top_pressure: float, vector: np.ndarray | None = None) -> "Forward":
         """This model with its top moved. Given a `vector`, it serves that alone, and is small."""
@@ -62,7 +62,7 @@ class Forward:
             temperatures = kelvin.min(), kelvin.max()
         moved = copy.copy(self)
         moved.top_pressure = top_pressure
-        moved.native = moved._compile(self._load(temperatures)[1])
+        moved.native = moved.compile(self._load(temperatures)[1])
         return moved
 
     def conditions(self, vectors: np.ndarray, pressures: ArrayLike) -> np.ndarray:
@@ -154,7 +154,8 @@ class Forward:
         ]
         return [record for record, _ in loaded], [values for _, values in loaded]
 
-    def _compile(self, native_tables: list[Any]) -> Any:
+    def compile(self, native_tables: list[Any]) -> Any:
+        """The core.Model on these core.OpacityTables, one for each of `tables`."""
         air, settings = self.model.atmosphere, self._settings
         top, bottom = air.pressures
         extra = math.log(top / self.top_pressure) / math.log(bottom / top)
