@@ -10,7 +10,7 @@ import pytest
 from drivers import LIMBWOOD, PEERS
 from workloads import WORKLOADS, State
 
-SECONDS = 0.7  # of timed calls per case
+SECONDS = 1.0  # of timed calls per case
 
 CASES = [
     pytest.param(name, code, id=f"{name}-{code.label}")
@@ -43,7 +43,8 @@ def test_spectrum(name, code, benchmark, one_core, ours, tables, tmp_path):
     states = (State(1250 * scale, 1e-4 * scale) for scale in scales)
     start = time.perf_counter()
     forward(next(states))
-    rounds = int(np.clip(SECONDS / (time.perf_counter() - start), 1, 5000))
+    first = time.perf_counter() - start
+    rounds = 1 if first > 3 * SECONDS else int(np.clip(SECONDS / first, 3, 30_000))
     benchmark.group = name
     benchmark.pedantic(forward, setup=lambda: ((next(states),), {}), rounds=rounds)
 
