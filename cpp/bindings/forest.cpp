@@ -1,7 +1,130 @@
 #include "bindings.hpp"
 
-namespace limbwood::bindings {
+#include <span>
+#include <utility>
 
-void register_forest(py::module_& /*module*/) {}
+#include "limbwood/error.hpp"
+#include "limbwood/forest_sampler.hpp"
+#include "limbwood/importance.hpp"
+#include "limbwood/path_forest.hpp"
+#include "limbwood/stored_trees.hpp"
+
+namespace limbwood::bindings {
+namespace {
+
+using Doubles = InArray<double>;
+using Floats = InArray<float>;
+
+template <class T>
+std::span<const T> view(const InArray<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class Call>
+auto without_gil(Call call) {
+  const py::gil_scoped_release release;
+  return call();
+}
+
+void register_trees(py::module_& module) {
+  py::class_<PathForest>(module, "PathForest")
+      .def(py::init([](const Floats& inputs, const Doubles& targets, int threads) {
+        require(inputs.ndim() == 2 && targets.ndim() == 2 && inputs.shape(0) == targets.shape(0),
+                "inputs and targets must have two axes, and as many rows as each other");
+        Workers workers(threads, python_poll());
+        return without_gil(
+            [&] { return PathForest(view(inputs), view(targets), inputs.shape(0), workers); });
+      }))
+      .def("predict", [](const PathForest& self, const Floats& observation,
+                         std::size_t features_per_split, double min_impurity_decrease,
+                         std::uint64_t seed, std::size_t first, std::size_t trees, int threads) {
+        const TreeOptions options{features_per_split, min_impurity_decrease};
+        Workers workers(threads, python_poll());
+        return to_array(without_gil([&] {
+                          return self.predict(view(observation), options, seed, first, trees,
+                                              workers);
+                        }),
+                        {trees, self.outputs()});
+      });
+
+  module.def("tree_votes", [](const InArray<std::int64_t>& roots, const InArray<std::int64_t>& next,
+                              const InArray<std::uint16_t>& feature, const Floats& threshold,
+                              const Floats& leaf_values, const Floats& inputs, int threads) {
+    require(inputs.ndim() == 2 && leaf_values.ndim() == 2, "inputs and leaves must have two axes");
+    const std::size_t rows = inputs.shape(0), width = inputs.shape(1);
+    const std::size_t outputs = leaf_values.shape(1);
+    const StoredTrees trees{view(roots),       view(next), view(feature), view(threshold),
+                            view(leaf_values), width,      outputs};
+    return to_array(without_gil([&] { return trees.votes(view(inputs), threads); }),
+                    {rows, trees.roots.size(), outputs});
+  });
+}
+
+void register_importance(py::module_& module) {
+  module.def("pareto_k", [](const Doubles& ln_weights) { return pareto_k(view(ln_weights)); });
+  module.def(
+      "histogram_divergence",
+      [](const Doubles& points, const Doubles& ln_weights, std::size_t earlier,
+         const Doubles& lower, const Doubles& upper, std::size_t bins, int threads) {
+        return without_gil([&] {
+          return histogram_divergence(view(points), view(ln_weights), earlier, view(lower),
+                                      view(upper), bins, threads);
+        });
+      },
+      "points"_a, "ln_weights"_a, "earlier"_a, "lower"_a, "upper"_a, "bins"_a, "threads"_a = 0);
+}
+
+void register_sampler(py::module_& module) {
+  py::class_<ForestStatus>(module, "ForestStatus")
+      .def_readonly("done", &ForestStatus::done)
+      .def_readonly("converged", &ForestStatus::converged)
+      .def_readonly("frozen", &ForestStatus::frozen)
+      .def_readonly("at_prior_limit", &ForestStatus::at_prior_limit)
+      .def_readonly("calls", &ForestStatus::calls)
+      .def_readonly("rounds", &ForestStatus::rounds)
+      .def_readonly("leaves", &ForestStatus::leaves)
+      .def_readonly("final_draws", &ForestStatus::final_draws)
+      .def_readonly("ln_z", &ForestStatus::ln_z)
+      .def_readonly("ln_z_error", &ForestStatus::ln_z_error)
+      .def_readonly("effective_samples", &ForestStatus::effective_samples)
+      .def_readonly("pareto_k", &ForestStatus::pareto_k)
+      .def_readonly("divergence", &ForestStatus::divergence);
+
+  py::class_<ForestSampler>(module, "ForestSampler")
+      .def(py::init([](std::size_t dimensions, double effective_samples, double tolerance,
+                       double exploration, std::size_t max_calls, std::uint64_t seed, int threads) {
+             return std::make_unique<ForestSampler>(
+                 dimensions,
+                 ForestOptions{effective_samples, tolerance, exploration, max_calls, seed, threads},
+                 python_poll());
+           }),
+           "dimensions"_a, "effective_samples"_a, "tolerance"_a, "exploration"_a, "max_calls"_a,
+           "seed"_a, "threads"_a)
+      .def_readonly_static("pareto_limit", &ForestSampler::kParetoLimit)
+      .def_property_readonly("status", [](const ForestSampler& self) { return self.status(); })
+      .def(
+          "propose",
+          [](ForestSampler& self) { return to_array(without_gil([&] { return self.propose(); })); },
+          "The next points of the unit cube, flattened.")
+      .def("record", [](ForestSampler& self,
+                        const Doubles& ln_l) { without_gil([&] { self.record(view(ln_l)); }); })
+      .def(
+          "samples",
+          [](const ForestSampler& self) {
+            ForestSamples samples = self.samples();
+            return py::make_tuple(to_array(std::move(samples.unit)),
+                                  to_array(std::move(samples.ln_l)),
+                                  to_array(std::move(samples.ln_weights)));
+          },
+          "Return (flattened unit points, ln L, ln weights).");
+}
+
+}  // namespace
+
+void register_forest(py::module_& module) {
+  register_trees(module);
+  register_importance(module);
+  register_sampler(module);
+}
 
 }  // namespace limbwood::bindings

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+// Diagnostics of importance weights. All take their logarithms, in any normalisation.
+namespace limbwood {
+
+struct WeightSummary {
+  double ln_sum;
+  double effective_size;  // (Σw)² / Σw², or 0 if every weight is 0
+};
+
+WeightSummary summarise_weights(std::span<const double> ln_weights);
+
+// The shape of a generalised Pareto fit to the largest min(n / 5, 3√n) weights. Estimates are
+// unreliable above 0.7. It is −1 if those weights are all equal, and +∞ if they are too few to fit.
+double pareto_k(std::span<const double> ln_weights);
+
+// The symmetric Kullback-Leibler divergence, Σ (p − q) ln(p / q), between the weighted histogram of
+// the first `earlier` rows of points[rows][dimensions] and that of all rows: the largest over the
+// dimensions. Each has `bins` bins from lower to upper, and the outermost take what lies beyond.
+double histogram_divergence(std::span<const double> points, std::span<const double> ln_weights,
+                            std::size_t earlier, std::span<const double> lower,
+                            std::span<const double> upper, std::size_t bins, int threads);
+
+}  // namespace limbwood

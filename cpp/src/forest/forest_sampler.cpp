@@ -1,0 +1,234 @@
+#include "limbwood/forest_sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "forest/density_tree.hpp"
+#include "forest/scouts.hpp"
+#include "forest/training_pool.hpp"
+#include "limbwood/error.hpp"
+#include "limbwood/importance.hpp"
+
+namespace limbwood {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr std::size_t kTrees = 4;
+constexpr double kDrawsPerPoint = 2.5;  // in a round, for each effective point wanted
+constexpr double kGrowth = 1.25, kMostGrowth = 8;
+constexpr double kPointsToFreeze = 3;  // as a multiple of those wanted
+constexpr double kMostScoutShare = 0.22, kFrozenScoutShare = 0.03;
+constexpr std::size_t kBins = 10;
+constexpr double kLnZero = -1e29;  // likelihoods often return −1e30 or less to mean zero
+
+// Compares the first half of the draws with all of them, over each coordinate's mean ± 2.5σ.
+double half_divergence(const Draws& draws, std::span<const double> ln_weights, double ln_sum) {
+  const std::size_t dimensions = draws.points.size() / draws.size();
+  std::vector<double> weights(draws.size()), lower(dimensions), upper(dimensions);
+  for (std::size_t i = 0; i < draws.size(); ++i) weights[i] = std::exp(ln_weights[i] - ln_sum);
+  for (std::size_t j = 0; j < dimensions; ++j) {
+    const auto value = [&](std::size_t i) { return draws.points[i * dimensions + j]; };
+    double mean = 0, variance = 0;
+    for (std::size_t i = 0; i < draws.size(); ++i) mean += weights[i] * value(i);
+    for (std::size_t i = 0; i < draws.size(); ++i) {
+      variance += weights[i] * (value(i) - mean) * (value(i) - mean);
+    }
+    lower[j] = mean - 2.5 * std::sqrt(variance);
+    upper[j] = mean + 2.5 * std::sqrt(variance);
+  }
+  return histogram_divergence(draws.points, ln_weights, draws.size() / 2, lower, upper, kBins, 1);
+}
+
+// The share of the weight so far into a prior's tail that the unit cube cannot resolve it.
+double share_at_limit(const Draws& draws, std::span<const double> ln_weights, double ln_sum) {
+  const std::size_t dimensions = draws.points.size() / draws.size();
+  double share = 0;
+  for (std::size_t i = 0; i < draws.size(); ++i) {
+    const auto point = std::span(draws.points).subspan(i * dimensions, dimensions);
+    if (std::ranges::any_of(point, [](double u) { return u < 1e-13 || u > 1 - 1e-13; }))
+      share += std::exp(ln_weights[i] - ln_sum);
+  }
+  return share;
+}
+
+}  // namespace
+
+class ForestSampler::State {
+ public:
+  State(std::size_t dimensions, const ForestOptions& options, Poll poll)
+      : dimensions_(dimensions),
+        options_(options),
+        workers_(options.threads, std::move(poll)),
+        pool_(dimensions),
+        scouts_(dimensions),
+        proposal_(dimensions),
+        wanted_(options.exploration * (95 + 4 * dimensions * dimensions)),
+        most_wanted_(kMostGrowth * wanted_),
+        batch_(2 * kDrawsPerPoint * wanted_) {}
+
+  std::vector<double> propose() {
+    require(!status.done, "the forest sampler has finished");
+    const std::size_t count = std::min(batch_, options_.max_calls - status.calls);
+    pending_ = proposal_.draw(options_.seed, status.calls, count, workers_);
+    return pending_.points;
+  }
+
+  void record(std::span<const double> ln_l) {
+    require(!ln_l.empty() && ln_l.size() == pending_.size(),
+            "record takes one ln L for each proposed point");
+    require(std::ranges::all_of(ln_l, [](double value) { return value < kInfinity; }),
+            "ln L must not be NaN or +inf");
+    for (const double value : ln_l) pending_.ln_l.push_back(value > kLnZero ? value : -kInfinity);
+    fresh_.append(std::exchange(pending_, {}));
+    status.calls += ln_l.size();
+    status.done = status.calls >= options_.max_calls;
+    if (status.frozen && judge_final_draws()) return;
+    train();
+  }
+
+  ForestSamples samples() const {
+    const Draws& draws = status.frozen ? fresh_ : pool_.draws();
+    ForestSamples samples;
+    for (std::size_t i = 0; i < draws.size(); ++i) {
+      if (draws.ln_l[i] == -kInfinity) continue;
+      for (std::size_t j = 0; j < dimensions_; ++j) {
+        samples.unit.push_back(draws.points[i * dimensions_ + j]);
+      }
+      samples.ln_l.push_back(draws.ln_l[i]);
+      samples.ln_weights.push_back(draws.ln_l[i] - draws.ln_q[i]);
+    }
+    return samples;
+  }
+
+  ForestStatus status;
+
+ private:
+  // Updates the estimate, and returns whether the frozen forest is worth keeping.
+  bool judge_final_draws() {
+    const std::vector<double> weights = fresh_.ln_weights();
+    const auto [ln_sum, effective] = summarise_weights(weights);
+    const double count = fresh_.size();
+    if (effective == 0) return false;
+    status.final_draws = fresh_.size();
+    status.ln_z = ln_sum - std::log(fresh_.attempts);
+    status.ln_z_error = std::sqrt(std::max(0.0, 1 / effective - 1.0 / fresh_.attempts));
+    status.effective_samples = effective;
+    status.pareto_k = pareto_k(weights);
+    status.divergence = half_divergence(fresh_, weights, ln_sum);
+    // The training points would know of a mode that the forest has since lost.
+    const double lost = training_.ln_sum - status.ln_z;
+    const bool sound = status.pareto_k < kParetoLimit &&
+                       lost < 4 * std::sqrt(1 / effective + 1 / training_.effective_size);
+    const double short_by = std::max(options_.effective_samples / effective,
+                                     status.divergence / options_.divergence_tolerance);
+    status.at_prior_limit = short_by <= 1 && share_at_limit(fresh_, weights, ln_sum) > 0.01;
+    status.converged = sound && short_by <= 1 && !status.at_prior_limit;
+    status.done = status.done || status.converged || status.at_prior_limit;
+    const double needed = count * (short_by - 1);
+    batch_ = std::clamp(1.02 * needed, 0.02 * count + 16, count);
+    const double patience = std::max<double>(2 * options_.effective_samples, 0.7 * status.calls);
+    return status.done || (sound && needed < patience);
+  }
+
+  // More of the largest weights are clipped in more dimensions, where their tails are heavier.
+  double clip() const { return 0.015 * dimensions_ * wanted_; }
+
+  // A forest that fits its target poorly needs more leaves, and so more points.
+  bool fits_poorly() const {
+    const auto weights = clipped(fresh_.ln_weights(cap_), clip() / 2);
+    const double yield = summarise_weights(weights).effective_size / fresh_.size();
+    return status.frozen || yield < 0.6 * std::pow(0.83, dimensions_);
+  }
+
+  void train() {
+    if (proposal_.leaves() == 0) {
+      scouts_.start(fresh_, workers_);
+    } else {
+      scouts_.advance(fresh_);
+      if (fits_poorly()) wanted_ = std::min(kGrowth * wanted_, most_wanted_);
+    }
+    pool_.add(proposal_, std::exchange(fresh_, {}), workers_);
+    cap_ = pool_.highest_cap(floor_, wanted_, clip());
+    if (std::isfinite(cap_)) pool_.prune(floor_ = cap_, power(kTrees - 1));
+    report_training();
+    ++status.rounds;
+    status.frozen = !status.done && training_.effective_size >= kPointsToFreeze * wanted_;
+    if (status.done) return;
+    batch_ = std::max(kDrawsPerPoint * wanted_, cap_ < kInfinity ? 0 : status.calls / 8.0);
+    if (status.frozen) batch_ = std::max<double>(batch_, options_.effective_samples / 2);
+    if (pool_.draws().size() > 0) grow_forest();
+  }
+
+  void report_training() {
+    training_ = summarise_weights(pool_.draws().ln_weights());
+    status.final_draws = 0;
+    status.ln_z = training_.ln_sum;
+    status.ln_z_error = 1 / std::sqrt(training_.effective_size);
+    status.effective_samples = training_.effective_size;
+    status.pareto_k = status.done ? pareto_k(pool_.draws().ln_weights()) : kInfinity;
+    status.divergence = kInfinity;
+  }
+
+  // Later trees see a flatter likelihood. They cover the tails along curved ridges, where no
+  // widening of a leaf would reach.
+  double power(std::size_t tree) const {
+    const double place = tree / (kTrees - 1.0);
+    return 1 / (1 + 1.6 * place * place / std::sqrt(dimensions_));
+  }
+
+  void grow_forest() {
+    const Draws& draws = pool_.draws();
+    const std::size_t clipping = cap_ < kInfinity ? clip() : clip() / 5;
+    std::vector<std::vector<Component>> trees(kTrees);
+    workers_.run(kTrees, [&](std::size_t tree) {
+      trees[tree] =
+          grow_density_tree(draws.points, clipped(draws.ln_weights(cap_, power(tree)), clipping),
+                            Random(options_.seed, {status.rounds, tree}));
+    });
+    std::vector<Component> leaves = scouts_.components();
+    const double share = std::min(status.frozen ? kFrozenScoutShare : kMostScoutShare,
+                                  5.0 * (dimensions_ + 2) * leaves.size() / batch_);
+    for (Component& scout : leaves) scout.weight = kTrees * share / (1 - share) / leaves.size();
+    for (const auto& tree : trees) leaves.insert(leaves.end(), tree.begin(), tree.end());
+    proposal_ = Proposal(dimensions_, std::move(leaves));
+    status.leaves = proposal_.leaves();
+  }
+
+  std::size_t dimensions_;
+  ForestOptions options_;
+  Workers workers_;
+  TrainingPool pool_;
+  Scouts scouts_;
+  Proposal proposal_;
+  double wanted_;  // effective training points at each cap
+  double most_wanted_;
+  std::size_t batch_;
+  double cap_ = kInfinity;
+  double floor_ = -kInfinity;  // the highest finite cap so far
+  WeightSummary training_{};
+  Draws pending_;
+  Draws fresh_;  // of the present proposal
+};
+
+ForestSampler::ForestSampler(std::size_t dimensions, const ForestOptions& options, Poll poll) {
+  require(dimensions >= 1 && dimensions <= kMostDimensions,
+          "the forest method takes 1 to 30 free parameters; use the nested method");
+  require(options.effective_samples >= 1 && options.divergence_tolerance > 0 &&
+              options.exploration >= 0.25 && options.max_calls >= 1,
+          "the forest's options must be positive, and its exploration at least 0.25");
+  state_ = std::make_unique<State>(dimensions, options, std::move(poll));
+}
+
+ForestSampler::~ForestSampler() = default;
+
+std::vector<double> ForestSampler::propose() { return state_->propose(); }
+
+void ForestSampler::record(std::span<const double> ln_l) { state_->record(ln_l); }
+
+const ForestStatus& ForestSampler::status() const { return state_->status; }
+
+ForestSamples ForestSampler::samples() const { return state_->samples(); }
+
+}  // namespace limbwood
