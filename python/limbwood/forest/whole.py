@@ -1,0 +1,157 @@
+"""A forest of whole trees: grown by scikit-learn, then held, saved and walked as flat arrays."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood._native import core
+from limbwood.errors import InputError, import_extra
+from limbwood.files import PathLike, atomic_path
+from limbwood.forest.scaling import Scaling, observed_rows, split_size, training_rows
+
+_KIND, _VERSION = "forest", 1
+_NODE_ARRAYS = ("roots", "next", "feature", "threshold", "leaf_values")  # see stored_trees.hpp
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RandomForest:
+    """Regression trees with several outputs, each scaled to [0, 1] for training.
+
+    `importance` [features, outputs] is each feature's share of the fall in each output's variance.
+    `record` is whatever the owner keeps with it, in a form that JSON holds.
+    """
+
+    nodes: dict[str, np.ndarray]
+    input_scaling: Scaling
+    scaling: Scaling
+    importance: np.ndarray
+    record: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def train(
+        cls,
+        inputs: ArrayLike,
+        targets: ArrayLike,
+        *,
+        trees: int = 1000,
+        features_per_split: int | None = None,
+        min_impurity_decrease: float = 0,
+        seed: int = 0,
+        threads: int = 0,
+        progress: Callable[[int], object] = lambda grown: None,
+    ) -> Self:
+        """Grow `trees` trees on bootstrap samples of inputs [rows, features] and their targets."""
+        sklearn_tree = import_extra("sklearn.tree", "growing whole trees", "learn")
+        x, y = training_rows(inputs, targets)
+        if trees < 1:
+            raise InputError(f"a forest needs at least one tree, not {trees}")
+        # scikit-learn takes inputs within 1e-7 as equal, so they are scaled too.
+        scalings = Scaling.of(x), Scaling.of(y)
+        x, y = np.asfortranarray(scalings[0].apply(x)), scalings[1].apply(y)
+
+        def grow(number: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+            random = np.random.default_rng([seed, number])
+            counts = np.bincount(random.integers(len(x), size=len(x)), minlength=len(x))
+            tree = sklearn_tree.DecisionTreeRegressor(
+                max_features=split_size(features_per_split, x.shape[1]),
+                min_impurity_decrease=min_impurity_decrease,
+                random_state=random.integers(2**32),
+            ).fit(x, y, sample_weight=counts)
+            return _flatten(tree.tree_), _variance_falls(tree.tree_)
+
+        parts, falls = [], np.zeros((x.shape[1], y.shape[1]))
+        for nodes, tree_falls in _in_order(grow, trees, threads):
+            parts.append(nodes)
+            falls += tree_falls
+            progress(len(parts))
+        return cls(_join(parts), *scalings, falls / falls.sum(axis=0).clip(1e-300))
+
+    @property
+    def trees(self) -> int:
+        return len(self.nodes["roots"])
+
+    def votes(self, inputs: ArrayLike, threads: int = 0) -> np.ndarray:
+        """Each tree's prediction, [rows, trees, outputs]."""
+        rows = self.input_scaling.apply(observed_rows(inputs, len(self.importance)))
+        found = core.tree_votes(*(self.nodes[key] for key in _NODE_ARRAYS), rows, threads)
+        return self.scaling.undo(found)
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        arrays = {
+            **self.nodes,
+            "input_scaling": np.array(self.input_scaling),
+            "scaling": np.array(self.scaling),
+            "importance": self.importance,
+            "record": np.frombuffer(json.dumps(self.record).encode(), np.uint8),
+        }
+        with atomic_path(path, overwrite=overwrite) as partial:
+            core.write_arrays(partial, _KIND, _VERSION, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        _, arrays = core.read_arrays(path, _KIND, _VERSION)
+        try:
+            return cls(
+                {key: arrays[key] for key in _NODE_ARRAYS},
+                Scaling(*arrays["input_scaling"]),
+                Scaling(*arrays["scaling"]),
+                arrays["importance"],
+                json.loads(arrays["record"].tobytes()),
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a whole forest ({error}); train it again") from None
+
+
+def _in_order(call: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:
+    """call(0), call(1), ... on threads. An interruption does not wait for the calls under way."""
+    workers = threads or core.available_threads()
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Any]] = deque()
+    try:
+        for number in range(count):
+            pending.append(pool.submit(call, number))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _flatten(tree: Any) -> dict[str, np.ndarray]:
+    leaf = tree.children_left < 0
+    # Rounding down keeps `x <= threshold` as it was for every float32 x.
+    threshold = tree.threshold.astype(np.float32)
+    too_high = threshold > tree.threshold
+    threshold[too_high] = np.nextafter(threshold[too_high], np.float32(-np.inf))
+    return {
+        "next": np.where(leaf, -np.cumsum(leaf), tree.children_right).astype(np.int64),
+        "feature": tree.feature.clip(0).astype(np.uint16),
+        "threshold": threshold,
+        "leaf_values": tree.value[leaf, :, 0].astype(np.float32),
+    }
+
+
+def _join(trees: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    roots, nodes, leaves = [], 0, 0
+    for tree in trees:
+        roots.append(nodes)
+        tree["next"] += np.where(tree["next"] < 0, -leaves, nodes)
+        nodes, leaves = nodes + len(tree["next"]), leaves + len(tree["leaf_values"])
+    joined = {key: np.concatenate([tree.pop(key) for tree in trees]) for key in _NODE_ARRAYS[1:]}
+    return {"roots": np.array(roots, np.int64), **joined}
+
+
+def _variance_falls(tree: Any) -> np.ndarray:
+    """The fall in each output's summed squared error at the splits on each feature."""
+    parents = np.flatnonzero(tree.children_left >= 0)
+    means, falls = tree.value[:, :, 0], np.zeros((tree.n_features, tree.n_outputs))
+    for children in tree.children_left[parents], tree.children_right[parents]:
+        weights = tree.weighted_n_node_samples[children, None]
+        np.add.at(falls, tree.feature[parents], weights * (means[children] - means[parents]) ** 2)
+    return falls
