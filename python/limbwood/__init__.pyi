@@ -19,6 +19,10 @@ from .atmosphere.transit import Transit as Transit
 from .errors import InputError as InputError
 from .inference.auto import Auto as Auto
 from .inference.fit_problem import FitProblem as FitProblem
+from .inference.forest import Forest as Forest
+from .inference.forest_published import ForestMN18 as ForestMN18
+from .inference.forest_published import ForestNM20 as ForestNM20
+from .inference.multinest import MultiNest as MultiNest
 from .inference.nested import Nested as Nested
 from .inference.priors import CentredLogRatio as CentredLogRatio
 from .inference.priors import CustomPrior as CustomPrior
@@ -31,6 +35,7 @@ from .inference.problem import Problem as Problem
 from .inference.result import Result as Result
 from .inference.result_file import load_result as load_result
 from .inference.retrieval import retrieve as retrieve
+from .inference.training_set import TrainingSet as TrainingSet
 from .network.options import NetworkOptions as NetworkOptions
 from .network.trained import Network as Network
 from .network.trained import load_network as load_network

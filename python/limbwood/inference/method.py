@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 METHODS = {
     "auto": "limbwood.inference.auto:Auto",
     "nested": "limbwood.inference.nested:Nested",
+    "forest": "limbwood.inference.forest:Forest",
+    "multinest": "limbwood.inference.multinest:MultiNest",
+    "forest-mn18": "limbwood.inference.forest_published:ForestMN18",
+    "forest-nm20": "limbwood.inference.forest_published:ForestNM20",
 }
 
 

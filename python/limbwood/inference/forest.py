@@ -1,0 +1,138 @@
+"""The exact forest: trees propose, importance weights decide. The sampler is in C++."""
+
+import math
+import time
+from collections import Counter
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from limbwood._native import core
+from limbwood.errors import InputError
+from limbwood.inference.assemble import make_result
+from limbwood.inference.method import Method, Progress, Settings
+from limbwood.inference.problem import Evaluation, Problem
+from limbwood.inference.result import Result
+
+_SHARE_ERROR = 0.02  # in ln Z, from the share of the prior that is valid
+_SHARE_BATCH, _MOST_SHARE_DRAWS = 500, 100_000
+
+
+class Forest(Method):
+    """The options of the exact forest, which suits any problem of up to about a dozen parameters.
+
+    Parameters
+    ----------
+    effective_samples
+        The least effective size of the final sample.
+    tolerance
+        The largest symmetric KL divergence between the histograms of the first half of the final
+        draws and of all of them.
+    exploration
+        Scales the training rounds. Raise it to find modes that fill less of the prior.
+    max_calls
+        Stop, unconverged, at this many calls.
+    """
+
+    name: Literal["forest"] = "forest"
+    effective_samples: int = Field(default=4000, ge=100, le=1_000_000)
+    tolerance: float = Field(default=0.02, gt=0, le=1)
+    exploration: float = Field(default=1, ge=0.5, le=100)
+    max_calls: int = Field(default=1_000_000, ge=100, le=20_000_000)
+
+    def run(self, problem: Problem, settings: Settings) -> Result:
+        began = time.perf_counter()
+        sampler = core.ForestSampler(
+            problem.dimensions,
+            **self.model_dump(exclude={"name"}),
+            seed=settings.seed,
+            threads=settings.threads,
+        )
+        calls = _Calls(problem, settings)
+        while not (status := sampler.status).done:
+            self._report(status, settings)
+            unit = sampler.propose().reshape(-1, problem.dimensions)
+            sampler.record(calls.evaluate(unit, from_prior=status.leaves == 0).ln_l)
+        unit, ln_l, ln_weights = sampler.samples()
+        if not len(ln_l):
+            reasons = "".join(f"; {n} were rejected: {why}" for why, n in calls.rejections.items())
+            raise InputError(
+                f"none of {status.calls} draws from the priors has a likelihood above zero"
+                f"{reasons}; narrow the priors to where the model holds"
+            )
+        share, share_error = calls.valid_share()
+        keys = ("pareto_k", "divergence", "rounds", "leaves", "final_draws")
+        diagnostics = {key: getattr(status, key) for key in keys}
+        warnings = [] if status.converged else [self._failure(status)]
+        if ln_l.min() == ln_l.max():
+            warnings.append("ln L was the same at every point; a small peak would be missed")
+        return make_result(
+            problem,
+            settings,
+            method=self.name,
+            values=problem.transform(unit.reshape(-1, problem.dimensions)),
+            weights=np.exp(ln_weights - ln_weights.max()),
+            ln_l=ln_l,
+            converged=status.converged,
+            model_calls=calls.count,
+            seconds=time.perf_counter() - began,
+            ln_z=status.ln_z - math.log(share),
+            ln_z_error=math.hypot(status.ln_z_error, share_error),
+            warnings=warnings,
+            diagnostics={key: x if math.isfinite(x) else None for key, x in diagnostics.items()}
+            | {"valid_fraction": share, "rejections": dict(calls.rejections)},
+        )
+
+    def _report(self, status: Any, settings: Settings) -> None:
+        fraction, text = None, f"{status.calls:,} calls, training round {status.rounds + 1}"
+        if status.final_draws:
+            fraction = min(1, status.effective_samples / self.effective_samples)
+            text = f"{status.calls:,} calls, ln Z {status.ln_z:.1f}"
+        settings.progress(Progress(fraction, status.calls, text))
+
+    def _failure(self, status: Any) -> str:
+        if status.at_prior_limit:
+            return "not converged: the posterior lies at the far end of a prior's tail; widen it"
+        state = "the forest was still training"
+        if status.final_draws:
+            state = (
+                f"there were {status.effective_samples:.0f} of {self.effective_samples} effective "
+                f"samples, with a Pareto k of {status.pareto_k:.2f} (at most "
+                f"{core.ForestSampler.pareto_limit}) and a divergence of {status.divergence:.2g} "
+                f"(at most {self.tolerance:g})"
+            )
+        return (
+            f"not converged: after {status.calls:,} calls {state}; raise max_calls, "
+            "or use the nested method"
+        )
+
+
+class _Calls:
+    """Evaluates a problem, counting calls, rejections, and the valid draws from the prior."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.settings = problem, settings
+        self.count = self.prior_draws = self.prior_valid = 0
+        self.rejections: Counter[str] = Counter()
+
+    def evaluate(self, unit: np.ndarray, *, from_prior: bool) -> Evaluation:
+        found = self.problem.evaluate(unit, self.settings.threads)
+        counts = np.bincount(found.rejections).tolist()
+        for reason, count in zip(self.problem.rejection_reasons, counts[1:], strict=False):
+            if count:
+                self.rejections[reason] += count
+        self.count += len(unit)
+        if from_prior:
+            self.prior_draws += len(unit)
+            self.prior_valid += counts[0]
+        return found
+
+    def valid_share(self) -> tuple[float, float]:
+        """The share of the prior that the model accepts, and the error of its logarithm."""
+        random = np.random.default_rng(self.settings.seed)
+        while True:
+            error = math.sqrt(1 / self.prior_valid - 1 / self.prior_draws)
+            if error <= _SHARE_ERROR or self.prior_draws >= _MOST_SHARE_DRAWS:
+                return self.prior_valid / self.prior_draws, error
+            self.evaluate(random.random((_SHARE_BATCH, self.problem.dimensions)), from_prior=True)

@@ -1,0 +1,221 @@
+"""Spectra drawn once at high resolution, to be binned to any observation of the planet.
+
+The file is HDF5: `values` [rows, parameters], `depths` [rows, cells] as float32 fractions,
+`lower_edges` and `upper_edges` of the cells in µm, an optional `stellar_flux`, and a JSON `record`.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwood.errors import InputError, explained
+from limbwood.files import PathLike, atomic_path
+from limbwood.inference.fit_problem import FitProblem
+from limbwood.inference.records import differences, plain
+from limbwood.inference.training_rows import TrainingRows, check_grid, draw_from_prior
+from limbwood.observations import Spectrum, binning_matrix
+from limbwood.opacity.table import cell_edges, check_axis
+
+if TYPE_CHECKING:
+    from limbwood.atmosphere.forward import Forward
+
+_FORMAT, _VERSION = "limbwood training set", 1
+_CHUNK_VALUES = 4_000_000  # depths held in memory at once
+_CHECKED_ROWS, _CHECK_TOLERANCE = 64, 1e-6
+
+
+class TrainingSet:
+    """A stored set of spectra. Only its description is held in memory."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        with self._open() as file:
+            self.record = json.loads(file["record"][()])
+            self.names: list[str] = self.record["names"]
+            self.rows = len(file["values"])
+            self.edges = file["lower_edges"][()], file["upper_edges"][()]
+            self._flux = file["stellar_flux"][()] if "stellar_flux" in file else ()
+            shapes = (self.rows, len(self.names)), (self.rows, len(self.edges[0]))
+            if (file["values"].shape, file["depths"].shape) != shapes:
+                raise InputError(f"{self.path}: its arrays' shapes do not agree; make it again")
+
+    @classmethod
+    def simulate(
+        cls,
+        path: PathLike,
+        forward: "Forward",
+        rows: int,
+        *,
+        seed: int = 0,
+        threads: int = 0,
+        overwrite: bool = False,
+        progress: Callable[[int], object] = lambda done: None,
+    ) -> Self:
+        """Draw `rows` spectra from the priors of `model.forward((low, high))`, and store them."""
+        record = {
+            "names": forward.parameters.names,
+            "priors": forward.parameters.priors,
+            "model": forward.model.model_dump(mode="json", exclude={"opacity"}, exclude_none=True),
+            "top_pressure": forward.top_pressure,
+            "tables": {table.name: table.source for table in forward.tables},
+            "correlated_k": forward.correlated_k,
+            "seed": seed,
+        }
+        cells = {
+            "lower_edges": forward.grid.lower_edges,
+            "upper_edges": forward.grid.upper_edges,
+            "stellar_flux": forward.model.star.photon_flux(forward.grid),
+        }
+        chunks = draw_from_prior(forward.parameters, forward.native, rows, seed, threads, progress)
+        _write(path, record, cells, rows, chunks, overwrite)
+        return cls(path)
+
+    @classmethod
+    def from_grid(
+        cls,
+        path: PathLike,
+        values: Mapping[str, ArrayLike],
+        depths: Any,
+        wavelengths: ArrayLike,
+        *,
+        overwrite: bool = False,
+    ) -> Self:
+        """Store a user's own noise-free grid.
+
+        `values` has a column for each parameter's name, never a logarithm. `depths` [rows,
+        wavelengths] are fractions, and may be a memory map. `wavelengths` rise, in µm.
+        """
+        centres = np.asarray(wavelengths, float)
+        check_axis(centres, "wavelengths")
+        columns = [np.asarray(column, float) for column in values.values()]
+        shape = np.shape(depths)
+        if not columns or shape[1:] != centres.shape or {c.shape for c in columns} != {shape[:1]}:
+            raise InputError(
+                f"the depths have the shape {shape}; they need a row for each value of every "
+                f"parameter, and a column for each of the {len(centres)} wavelengths"
+            )
+        table = np.column_stack(columns)
+
+        def chunks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for part in _slices(*shape):
+                chunk = np.asarray(depths[part], float)
+                check_grid("the grid", table[part], chunk, part.start)
+                yield table[part], chunk
+
+        cells = dict(zip(("lower_edges", "upper_edges"), cell_edges(centres), strict=True))
+        record = {"names": list(values), "wavelengths": centres}
+        _write(path, record, cells, len(table), chunks(), overwrite)
+        return cls(path)
+
+    def binned(self, spectra: Sequence[Spectrum], rows: int | None = None) -> TrainingRows:
+        """The first `rows` spectra, or all of them, in the bins of all of `spectra` in order."""
+        if rows is not None and rows > self.rows:
+            raise InputError(f"{self.path} holds {self.rows:,} spectra, not {rows:,}")
+        rows = rows or self.rows
+        with explained(f"in the training set {self.path}", newline=True):
+            matrix = self._matrix(spectra)
+        used = slice(matrix.indices.min(), matrix.indices.max() + 1)
+        matrix = matrix[:, used]
+        depths = np.empty((rows, matrix.shape[0]), np.float32)
+        with self._open() as file:
+            for part in _slices(rows, matrix.shape[1]):
+                depths[part] = (matrix @ file["depths"][part, used].T).T
+            return TrainingRows(file["values"][:rows], depths)
+
+    def rows_for(self, problem: FitProblem, rows: int | None = None) -> TrainingRows:
+        """The set in the problem's bins and parameters. Another model or prior is refused."""
+        names = problem.names[: problem.model_dimensions]
+        if sorted(names) != sorted(self.names):
+            raise self._refusal(f"it varies {self.names}, and this model varies {names}")
+        if "model" in self.record:  # a user's grid may well come from another code
+            self._check_origin(problem)
+        found = self.binned(problem.spectra, rows)
+        return found._replace(values=found.values[:, [self.names.index(name) for name in names]])
+
+    def _check_origin(self, problem: FitProblem) -> None:
+        now = plain(problem.describe())
+        now["priors"] = {name: now["priors"][name] for name in self.names}
+        for key in ("priors", "model"):
+            if changes := list(differences(self.record[key], now.get(key, self.record[key]))):
+                raise self._refusal("; ".join(changes[:5]))
+        # Recomputing some spectra catches all the rest: tables, files, the model's top.
+        values, depths = self.binned(problem.spectra, min(self.rows, _CHECKED_ROWS))[:2]
+        named = dict.fromkeys(problem.names, 0) | dict(zip(self.names, values.T, strict=True))
+        predicted = problem.predict(named)
+        worst = np.abs(predicted - depths).max()
+        if not worst <= _CHECK_TOLERANCE:
+            cause = "its opacity tables or other files differ"
+            if (top := now.get("top_pressure")) not in (None, self.record["top_pressure"]):
+                cause = f"these data need the top at {top:g} bar; set atmosphere.pressure_range"
+            raise self._refusal(f"its spectra differ by up to {worst * 1e6:.3g} ppm, as {cause}")
+
+    def _refusal(self, why: str) -> InputError:
+        return InputError(
+            f"{self.path} was made for another model or prior: {why}. Make a set for this one"
+        )
+
+    def _matrix(self, spectra: Sequence[Spectrum]) -> Any:
+        from scipy.sparse import eye_array, vstack
+
+        centres = np.concatenate([one.wavelength for one in spectra])
+        own = np.asarray(self.record.get("wavelengths", ()))
+        if own.shape == centres.shape and np.allclose(own, centres, rtol=1e-4):
+            return eye_array(len(own), format="csr")  # a grid made for these very bins
+        blocks = [
+            binning_matrix(
+                [one],
+                *self.edges,
+                correlated_k=self.record.get("correlated_k", False),
+                stellar_flux=self._flux
+                if any(c.throughput for c in one.instrument.channels)
+                else (),
+            )
+            for one in spectra
+        ]
+        return vstack(blocks, format="csr")
+
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
+        try:
+            with h5py.File(self.path, "r", locking=False) as file:
+                if file.attrs.get("format") != _FORMAT:
+                    raise InputError(f"{self.path} is not a limbwood training set")
+                if file.attrs["version"] > _VERSION:
+                    raise InputError(f"{self.path} was made by a newer limbwood; upgrade to use it")
+                yield file
+        except FileNotFoundError:
+            raise InputError(f"there is no training set {self.path}") from None
+        except (OSError, KeyError, json.JSONDecodeError) as error:
+            raise InputError(f"{self.path} is not a whole training set: {error}") from None
+
+
+def _slices(rows: int, width: int) -> Iterator[slice]:
+    step = max(1, _CHUNK_VALUES // width)
+    return (slice(start, min(rows, start + step)) for start in range(0, rows, step))
+
+
+def _write(
+    path: PathLike,
+    record: dict[str, Any],
+    cells: dict[str, Any],
+    rows: int,
+    chunks: Iterable[tuple[np.ndarray, np.ndarray]],
+    overwrite: bool,
+) -> None:
+    if rows < 1:
+        raise InputError(f"a training set needs at least one spectrum, not {rows}")
+    with atomic_path(path, overwrite=overwrite) as partial, h5py.File(partial, "w") as file:
+        file.attrs.update(format=_FORMAT, version=_VERSION)
+        file.update(cells, record=json.dumps(plain(record)))
+        values = file.create_dataset("values", (rows, len(record["names"])), "f8")
+        depths = file.create_dataset("depths", (rows, len(cells["lower_edges"])), "f4")
+        done = 0
+        for chunk_values, chunk_depths in chunks:
+            part = slice(done, done := done + len(chunk_values))
+            values[part], depths[part] = chunk_values, chunk_depths.astype(np.float32)

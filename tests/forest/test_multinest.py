@@ -1,0 +1,95 @@
+"""MultiNest. The tests that need its library skip without it, unless MULTINEST_LIB is set."""
+
+import functools
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import limbwood as lw
+from limbwood.inference.multinest import library_environment
+
+PRIORS = {"x": lw.Uniform(0, 1), "y": lw.Uniform(0, 1)}
+SMALL = lw.MultiNest(live_points=200, efficiency=0.8)
+
+
+@functools.cache
+def installed():
+    command = [sys.executable, "-c", "import pymultinest"]
+    return not subprocess.run(command, env=library_environment(), capture_output=True).returncode
+
+
+@pytest.fixture
+def library():
+    if not os.environ.get("MULTINEST_LIB") and not installed():
+        pytest.skip("MultiNest is not installed")
+
+
+def peak(values):
+    return -0.5 * ((values[0] - 0.3) ** 2 + (values[1] - 0.3) ** 2) / 0.05**2
+
+
+LN_Z = np.log(2 * np.pi * 0.05**2)
+
+
+def test_a_lambda_gives_the_closed_form_and_repeats(library):
+    problem = lw.Problem(PRIORS, lambda values: peak(values))
+    result, again = (lw.retrieve(problem, SMALL, seed=2**40) for _ in range(2))
+    assert result.converged and result.method == "multinest"
+    assert result.ln_z == again.ln_z == pytest.approx(LN_Z, abs=3 * result.ln_z_error)
+    assert 0.05 < result.ln_z_error < 0.2
+    expected = stats.norm.ppf((0.16, 0.5, 0.84), 0.3, 0.05)
+    assert result.quantiles("x") == pytest.approx(expected, abs=0.01)
+
+
+def test_rejections_are_renormalised_and_zero_likelihood_is_not(library):
+    rejecting = lw.Problem(PRIORS, peak, constraints={"near": lambda values: max(values) < 0.55})
+    zero = lw.Problem(PRIORS, lambda values: peak(values) if max(values) < 0.55 else -np.inf)
+    for problem, truth in ((rejecting, LN_Z - 2 * np.log(0.55)), (zero, LN_Z)):
+        result = lw.retrieve(problem, SMALL)
+        assert result.ln_z == pytest.approx(truth, abs=3 * result.ln_z_error)
+
+
+def test_it_agrees_with_the_forest_on_a_transit(library, run_file):
+    problem = lw.load_run(run_file)
+    result, forest = lw.retrieve(problem, SMALL), lw.retrieve(problem, "forest")
+    assert result.ln_z == pytest.approx(forest.ln_z, abs=3 * result.ln_z_error)
+    for name in problem.names:
+        low, _, high = expected = forest.quantiles(name)
+        assert result.quantiles(name) == pytest.approx(expected, abs=0.12 * (high - low))
+
+
+def test_a_plateau_is_not_converged(library):
+    result = lw.retrieve(lw.Problem(PRIORS, lambda values: max(peak(values), -8.0)), SMALL)
+    assert not result.converged and "plateau" in result.warnings[0]
+
+
+def test_exceptions_nan_and_ctrl_c_stop_it(library, monkeypatch):
+    children, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: children.append(start(*a, **k)) or children[-1]
+    )
+    with pytest.raises(ZeroDivisionError) as raised:
+        lw.retrieve(lw.Problem(PRIORS, lambda values: 1 / 0), SMALL)
+    assert "at x = " in raised.value.__notes__[0]
+    with pytest.raises(Exception, match=r"(?i)nan"):
+        lw.retrieve(lw.Problem(PRIORS, lambda values: np.nan), SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        interrupt = lambda _: signal.raise_signal(signal.SIGINT)  # noqa: E731
+        lw.retrieve(lw.Problem(PRIORS, peak), SMALL, progress=interrupt)
+    assert len(children) == 3 and all(child.returncode is not None for child in children)
+
+
+@pytest.mark.parametrize("absent", ["library", "package"])
+def test_without_it_one_message_says_what_to_do(absent, monkeypatch, tmp_path):
+    if absent == "package":
+        monkeypatch.setattr("limbwood.inference.multinest.find_spec", lambda name: None)
+    else:  # what PyMultiNest does without the library
+        (tmp_path / "pymultinest.py").write_text("raise SystemExit(1)")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(lw.InputError, match=r"conda-forge multinest.*nested method needs neither"):
+        lw.retrieve(lw.Problem(PRIORS, peak), "multinest")
