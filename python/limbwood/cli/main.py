@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import limbwood
-from limbwood.cli import check, example, inspect, opacity, retrieve, spectrum
+from limbwood.cli import check, example, forest, inspect, opacity, retrieve, spectrum
 from limbwood.cli.options import BAD_INPUT
 from limbwood.errors import InputError
 
@@ -45,6 +45,7 @@ app.command()(check.check)
 app.command()(spectrum.spectrum)
 app.command()(inspect.inspect)
 app.command()(retrieve.report)
+app.add_typer(forest.app, name="forest")
 app.add_typer(opacity.app, name="opacity")
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _CAPTIONS = {
     "fit": "The data less their fitted offsets, the model, and residuals in fitted errors.",
     "temperature": "The median temperature, with 1σ and 2σ bands.",
+    "importance": "Each data point's share of what the trees learn about each parameter.",
     "corner": "Medians with 68% intervals, and regions that hold 68% and 95% of the samples.",
 }
 _FORMATS = ("png", "pdf")
@@ -63,6 +64,10 @@ def _figures(result: Result) -> Iterator[tuple[str, "Figure"]]:
         yield "fit", fit_figure(result)
     if temperature_curves(result):
         yield "temperature", temperature_figure(result)
+    if "importance" in result.diagnostics:
+        from limbwood.report.forest import result_importance_figure
+
+        yield "importance", result_importance_figure(result)
     yield "corner", corner_figure(result)
 
 
@@ -71,9 +76,13 @@ def _write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def inert(name: str) -> str:
+    """A name for a CSV file. A spreadsheet would run one such as "=1+1" as a formula."""
+    return "'" + name if name.startswith(tuple("=+-@\t\r")) else name
+
+
 def _write_samples(result: Result, path: Path) -> None:
-    # A spreadsheet would run a name such as "=1+1" as a formula.
-    names = ["'" + name if name.startswith(tuple("=+-@\t\r")) else name for name in result.samples]
+    names = list(map(inert, result.samples))
     with atomic_path(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(names)

@@ -78,7 +78,7 @@ def label_of(result: Result, name: str) -> Label:
     elif result.fit is None:
         label = Label(plain(name))  # the names of a user's own problem mean nothing to us
     else:
-        label = _from_path(name, several_datasets=len(result.fit.datasets) > 1)
+        label = label_from_path(name, several_datasets=len(result.fit.datasets) > 1)
     if name not in result.logarithmic:
         return label
     if label.scale != 1:
@@ -86,14 +86,14 @@ def label_of(result: Result, name: str) -> Label:
     return label._replace(symbol=f"log {label.symbol}")
 
 
-def _from_path(path: str, *, several_datasets: bool = False) -> Label:
+def label_from_path(path: str, *, several_datasets: bool = False) -> Label:
     if noise := re.fullmatch(r"data\.(.+)\.(offset|inflation|error_scale)", path):
         label = _NOISE_LABELS[noise[2]]
         return _qualified(label, noise[1]) if several_datasets else label
     if limb := re.fullmatch(r"limbs\.(\w+)\.(.+)", path):
-        return _qualified(_from_path(limb[2]), limb[1])
+        return _qualified(label_from_path(limb[2]), limb[1])
     if knot := re.fullmatch(r"(.+)\.(values|pressures)\.(\d+)", path):
-        label = _from_path(knot[1])
+        label = label_from_path(knot[1])
         if knot[2] == "pressures":
             label = Label(f"$P$ of {label.symbol}", "bar")
         return _qualified(label, f"knot {knot[3]}")

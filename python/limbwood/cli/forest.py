@@ -1,0 +1,124 @@
+"""The commands `forest simulate`, `forest train` and `forest predict`."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from limbwood.cli.options import NOT_CONVERGED, OutFolder, Overwrite, Quiet, RunFile, Seed, Threads
+from limbwood.cli.progress import progress_bar
+
+app = typer.Typer(help="The published random forest on its own.", no_args_is_help=True)
+
+Spectra = Annotated[int | None, typer.Option(min=10, metavar="N", help="How many to train on.")]
+
+
+@app.command()
+def simulate(
+    run: RunFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HDF5 file to write.")],
+    spectra: Annotated[int, typer.Option(min=1, metavar="N", help="How many to draw.")] = 10_000,
+    wavelengths: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="In µm. [default: those that the run's data need]"),
+    ] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Store spectra drawn from a run's priors, at the tables' own resolution."""
+    from limbwood.inference.training_set import TrainingSet
+    from limbwood.observations import wavelength_range
+    from limbwood.run_file import read_run
+
+    described = read_run(run)
+    forward = described.model.forward(wavelengths or wavelength_range(described.spectra()))
+    with progress_bar("Drawing", quiet=quiet) as update:
+        TrainingSet.simulate(
+            out,
+            forward,
+            spectra,
+            seed=seed,
+            threads=threads or 0,
+            overwrite=overwrite,
+            progress=lambda done: update(done / spectra, f"{done:,} spectra"),
+        )
+    typer.echo(f"{out}: {spectra:,} spectra of {len(forward.wavelengths):,} wavelengths")
+
+
+@app.command()
+def train(
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="SOURCE", help="A run file, or a HELA grid's .json or .npy file."),
+    ],
+    out: OutFolder,
+    spectra: Spectra = None,
+    training_set: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Stored spectra, in place of new draws.")
+    ] = None,
+    trees: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: 1000]")] = None,
+    tests: Annotated[
+        int, typer.Option(min=10, metavar="N", help="Spectra held out to validate it.")
+    ] = 2000,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train the forest of Márquez-Neila et al. (2018), and validate it.
+
+    Writes forest.lwf, validation.json, and figures of true against predicted and of importance.
+    """
+    from limbwood.cli import forest_training as training
+    from limbwood.inference.method import Settings
+
+    training.check_folder(out, overwrite=overwrite)
+    given = {"spectra": spectra, "training_set": training_set, "trees": trees}
+    options = {key: value for key, value in given.items() if value is not None}
+    with progress_bar("Training", quiet=quiet) as update:
+        settings = Settings(
+            seed, threads or 0, progress=lambda step: update(step.fraction, step.status)
+        )
+        forest, validation = training.train(source, options, tests, settings)
+    typer.echo(training.write(forest, validation, out))
+
+
+@app.command()
+def predict(
+    forest: Annotated[Path, typer.Argument(metavar="FOREST", help="A forest, or its folder.")],
+    data: Annotated[
+        Path,
+        typer.Argument(metavar="DATA", help="A spectrum, a run file, or HELA's .npy in percent."),
+    ],
+    votes: Annotated[bool, typer.Option("--votes", help="Print each tree's prediction.")] = False,
+) -> None:
+    """Print, as CSV, the median and the 16th and 84th percentiles of the trees' predictions."""
+    import numpy as np
+
+    from limbwood.cli import forest_training as training
+    from limbwood.inference.forest_published import LEAST_DISTINCT_POINTS, distinct_effective_points
+    from limbwood.report.folder import inert
+
+    trained = training.load(forest)
+    found = trained.votes(training.read_depths(data, trained))[0]
+    names = [inert(name) for name in training.column_names(trained)]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    if votes:
+        writer.writerows([names, *found.tolist()])
+    else:
+        writer.writerow(["parameter", "median", "p16", "p84"])
+        quantiles = np.quantile(found, (0.5, 0.16, 0.84), axis=0).tolist()
+        writer.writerows(zip(names, *quantiles, strict=True))
+    distinct = distinct_effective_points(found, np.ones(len(found)))
+    typer.echo(
+        f"Not a posterior: this is the spread of {len(found):,} trees' predictions, worth "
+        f"{distinct:.1f} distinct effective points. For a posterior, use limbwood retrieve.",
+        err=True,
+    )
+    if distinct < LEAST_DISTINCT_POINTS:
+        typer.echo("Not converged: that is too few. Train on more spectra or trees.", err=True)
+        raise typer.Exit(NOT_CONVERGED)

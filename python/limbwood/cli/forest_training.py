@@ -1,0 +1,193 @@
+"""What `forest train` and `forest predict` read and write."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from limbwood.errors import InputError, import_extra
+from limbwood.files import atomic_path
+from limbwood.forest import RandomForest, Validation, validate
+from limbwood.inference.forest_published import ForestMN18, observed
+from limbwood.inference.hela import read_array, read_hela
+from limbwood.inference.method import Settings
+from limbwood.inference.training_rows import to_targets
+from limbwood.observations import read_spectrum
+from limbwood.run_file import read_run
+
+FOREST = "forest.lwf"
+_FIGURES = [f"{name}.{kind}" for name in ("validation", "importance") for kind in ("png", "pdf")]
+_MOST_HELD_OUT = 0.2  # of a stored grid
+_VOTES_AT_ONCE = 2_000_000
+
+_Part = tuple[np.ndarray, np.ndarray]  # noisy depths, and targets
+
+
+def check_folder(out: Path, *, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    for name in (FOREST, "validation.json", *_FIGURES):
+        if (out / name).exists() and not overwrite:
+            raise InputError(f"{out / name} exists; choose another --out, or add --overwrite")
+
+
+def train(
+    source: Path, options: dict[str, Any], tests: int, settings: Settings
+) -> tuple[RandomForest, Validation]:
+    """A forest, and how it does on spectra that it has not seen."""
+    import_extra("sklearn", "forest train", "learn")
+    read = _from_hela if source.suffix.lower() in (".json", ".npy") else _from_run
+    method, training, (depths, truths), record = read(source, options, tests, settings)
+    forest = dataclasses.replace(method.train(*training, settings), record=record)
+    chunks = np.array_split(
+        depths, min(len(depths), 1 + len(depths) * forest.trees // _VOTES_AT_ONCE)
+    )
+    votes = (one for chunk in chunks for one in forest.votes(chunk, settings.threads))
+    return forest, validate(truths, votes)
+
+
+def _from_run(
+    source: Path, options: dict[str, Any], tests: int, settings: Settings
+) -> tuple[ForestMN18, _Part, _Part, dict[str, Any]]:
+    run = read_run(source)
+    own = run.method.model_dump() if isinstance(run.method, ForestMN18) else {}
+    method = ForestMN18(**own | options)
+    problem = method.learnable(run.problem())
+    if method.training_set is None:
+        count = method.spectra_to_draw(problem)
+        rows = method.model_copy(update={"spectra": count + tests}).training_rows(problem, settings)
+    else:
+        rows = method.training_rows(problem, settings)
+        tests = min(tests, int(_MOST_HELD_OUT * len(rows.values)))
+    whole = method.with_noise(rows, settings.seed), to_targets(rows.values, problem.priors)
+    record = {
+        "names": problem.names,
+        "logarithmic": [name for name, prior in problem.priors.items() if prior.logarithmic],
+        "wavelengths": np.concatenate([one.wavelength for one in problem.spectra]).tolist(),
+        "half_widths": np.concatenate([one.half_width for one in problem.spectra]).tolist(),
+    }
+    return method, *_hold_out(source, whole, tests, settings.seed), record
+
+
+def _from_hela(
+    source: Path, options: dict[str, Any], tests: int, settings: Settings
+) -> tuple[ForestMN18, _Part, _Part, dict[str, Any]]:
+    method = ForestMN18(**options)
+    if method.training_set:
+        raise InputError(f"{source} is a training set itself; leave out --training-set")
+    grid, testing = read_hela(source)
+    whole = grid.depths[: method.spectra], grid.targets[: method.spectra]
+    if (method.spectra or 0) > len(grid.depths):
+        raise InputError(f"{source} holds {len(grid.depths):,} spectra, not {method.spectra:,}")
+    if testing is None:
+        tests = min(tests, int(_MOST_HELD_OUT * len(whole[0])))
+        parts = _hold_out(source, whole, tests, settings.seed)
+    else:
+        parts = whole, (testing.depths[:tests], testing.targets[:tests])
+    return method, *parts, {"names": grid.names, "logarithmic": []}
+
+
+def _hold_out(source: Path, whole: _Part, tests: int, seed: int) -> tuple[_Part, _Part]:
+    if tests < 2:
+        raise InputError(f"{source}: {len(whole[0])} spectra are too few to train and test on")
+    held, kept = np.split(np.random.default_rng(seed).permutation(len(whole[0])), [tests])
+    return (whole[0][kept], whole[1][kept]), (whole[0][held], whole[1][held])
+
+
+def column_names(forest: RandomForest) -> list[str]:
+    logarithmic = forest.record["logarithmic"]
+    return [f"log10 {name}" if name in logarithmic else name for name in forest.record["names"]]
+
+
+def write(forest: RandomForest, validation: Validation, out: Path) -> str:
+    """Save a forest with its scores and figures, and return the scores as a table."""
+    from limbwood.report.forest import importance_figure, validation_figure
+    from limbwood.report.labels import label_from_path
+    from limbwood.report.style import save_figure
+
+    out.mkdir(parents=True, exist_ok=True)
+    forest.save(out / FOREST, overwrite=True)
+    record, coverage = forest.record, validation.coverage
+    scores = {
+        name: {
+            "r2": validation.r2[place],
+            "coverage_68": coverage[68][place],
+            "coverage_95": coverage[95][place],
+            "importance": forest.importance[:, place].tolist(),
+        }
+        for place, name in enumerate(record["names"])
+    }
+    summary = {"trees": forest.trees, "test_spectra": len(validation.truths), "parameters": scores}
+    with atomic_path(out / "validation.json") as partial:
+        partial.write_text(json.dumps(summary | {"is_posterior": False}, indent=2) + "\n", "utf-8")
+
+    labels = [
+        ("log " if name in record["logarithmic"] else "") + label_from_path(name).symbol
+        for name in record["names"]
+    ]
+    figures = {
+        "validation": validation_figure(validation, labels),
+        "importance": importance_figure(forest.importance, labels, record.get("wavelengths")),
+    }
+    for name in _FIGURES:
+        save_figure(figures[Path(name).stem], out / name)
+
+    names = column_names(forest)
+    width = max(map(len, names))
+    lines = [f"{'':{width}}      R²  in 68%  in 95%"] + [
+        f"{name:{width}}  {one['r2']:6.3f}  {one['coverage_68']:6.1%}  {one['coverage_95']:6.1%}"
+        for name, one in zip(names, scores.values(), strict=True)
+    ]
+    return "\n".join(
+        [*lines, f"\nOn {len(validation.truths):,} test spectra. Forest: {out / FOREST}"]
+    )
+
+
+def load(path: Path) -> RandomForest:
+    forest = RandomForest.load(path / FOREST if path.is_dir() else path)
+    if not {"names", "logarithmic"} <= set(forest.record):
+        raise InputError(f"{path} was not made by limbwood forest train; use it from Python")
+    return forest
+
+
+def read_depths(path: Path, forest: RandomForest) -> np.ndarray:
+    """The depths in a spectrum, run or HELA file, if they are in the bins that `forest` knows."""
+    spectra = []
+    if path.suffix.lower() == ".npy":
+        depths = read_array(path).ravel() / 100
+    else:
+        is_run = path.suffix.lower() == ".toml"
+        spectra = read_run(path).spectra() if is_run else [read_spectrum(path)]
+        depths = observed(spectra)
+    if len(depths) != len(forest.importance):
+        raise InputError(
+            f"{path} has {len(depths)} points, and the forest was trained on "
+            f"{len(forest.importance)}; give a run file that selects those, or train another"
+        )
+    if spectra:
+        centres = np.concatenate([one.wavelength for one in spectra])
+        depths = depths[_matching_order(path, centres, forest.record)]
+    if not -0.5 < np.median(forest.input_scaling.apply(depths)) < 1.5:
+        raise InputError(
+            f"{path}: depths near {np.median(depths):.3g} lie far outside all the training "
+            "spectra; check their unit, and that the forest is of this planet"
+        )
+    return depths
+
+
+def _matching_order(path: Path, centres: np.ndarray, record: dict[str, Any]) -> np.ndarray:
+    """The order that puts points at `centres` in the forest's. A HELA grid's are taken to rise."""
+    rising = np.argsort(centres, kind="stable")
+    if "wavelengths" not in record:
+        return rising
+    known = np.array(record["wavelengths"])
+    order = rising[np.argsort(np.argsort(known, kind="stable"))]
+    moved = np.abs(centres[order] - known) > 0.1 * np.array(record["half_widths"])
+    if moved.any():
+        raise InputError(
+            f"{path} has a bin at {centres[order][moved][0]:.5g} µm where the forest has one at "
+            f"{known[moved][0]:.5g} µm; train a forest for these bins"
+        )
+    return order
