@@ -53,6 +53,7 @@ struct Replacement {
   // The points that are known to be still near their starts. The sampler adds those that have not
   // moved, and measures how well the rest have forgotten their starts.
   std::vector<std::size_t> kin = {};
+  double memory = 0;  // a correlation with the starts that the step knows it has left
 };
 
 using Replace = std::function<Replacement(const ReplaceTask&, Tuning&)>;

@@ -18,8 +18,9 @@ namespace {
 
 constexpr double kFade = 2;  // below the level, the bound falls as this power of the density
 constexpr double kLeastMissed = 0.07, kMostMissed = 0.25;  // shares of the starts
-constexpr double kMissPenalty = 8;   // missing a tenth more must save a factor e^0.8 in calls
-constexpr double kStrayDepth = 1;    // in ln density, below the level
+constexpr double kMissPenalty = 8;  // missing a tenth more must save a factor e^0.8 in calls
+constexpr double kStrayDepth = 1;   // in ln density, below the level
+constexpr double kMostLnDensity = 1e4;
 constexpr int kMostAttempts = 2000;  // for one proposal
 
 enum Stream : std::uint64_t { kProposalStream = 100, kAcceptStream };
@@ -39,28 +40,26 @@ double choose_level(std::vector<double> ln_densities, double effort) {
     }
     return sum / ln_densities.size();
   };
+  // The least is bounded, so that the search below ends whatever the density gave.
+  for (double& one : ln_densities) one = one > -kMostLnDensity ? one : -kMostLnDensity;
   std::ranges::sort(ln_densities);
   const double most_missed = kMostMissed / effort;
   std::pair best(-std::numeric_limits<double>::infinity(), 0.0);
   double level = ln_densities[ln_densities.size() * most_missed] + 2;
-  for (double missed = 1; missed > kLeastMissed / effort; level -= 0.125) {
+  for (double missed = 1; missed > kLeastMissed / effort && level > best.first; level -= 0.125) {
     missed = missed_at(level);
     if (missed > most_missed) continue;
     best = std::max(best, {level - kMissPenalty * effort * missed, level});
-    if (level < best.first) break;
   }
   return best.second;
 }
 
 // Thins draws from the density down to the bound. False if none is left.
 bool propose(const Density& density, Density::Probe& probe, double level, Random& random,
-             std::vector<double>& residuals, double* unit_out) {
+             double* unit_out) {
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    const std::size_t flow = density.choose(random);
-    for (std::size_t j = 0; j < residuals.size(); ++j) {
-      residuals[j] = density.flow(flow).shape(j).draw(random);
-    }
-    const double ln_density = probe.place(flow, residuals.data(), unit_out);
+    if (!probe.draw(density.choose(random), random, unit_out)) continue;
+    const double ln_density = probe.ln_density_placed();
     if (random.uniform() < std::exp(ln_height(ln_density, level) + level - ln_density)) return true;
   }
   return false;
@@ -76,7 +75,8 @@ std::array<Points, 2> collect(const ReplaceTask& task, const Density& density,
   for (std::uint64_t round = 0;; ++round) {
     std::array<std::size_t, 2> rows{};
     for (std::size_t half = 0; half < 2; ++half) {
-      const double wanted = (count + 1 - half) / 2, found = hits[half].size();
+      const std::size_t its_starts = (count + 1 - half) / 2;
+      const double wanted = its_starts, found = hits[half].size();
       if (found >= wanted) continue;
       const double left = wanted - found, per_hit = (tried[half] + 1) / (found + 1);
       const double cautious = round == 0 ? 1 : 1 - 1 / std::sqrt(found + 2);
@@ -93,13 +93,12 @@ std::array<Points, 2> collect(const ReplaceTask& task, const Density& density,
     std::atomic<bool> empty = false;
     task.evaluator.in_groups(total, [&](std::size_t first, std::size_t size) {
       Density::Probe probe(density);
-      std::vector<double> residuals(d);
       for (std::size_t i = first; i < first + size; ++i) {
         Random random(task.seed, {kProposalStream, round, i});
-        if (propose(density, probe, levels[i < rows[0] ? 0 : 1], random, residuals, drawn.row(i)))
-          continue;
-        empty = true;
-        return;
+        if (!propose(density, probe, levels[i < rows[0] ? 0 : 1], random, drawn.row(i))) {
+          empty = true;
+          return;
+        }
       }
       task.evaluator.evaluate(drawn.row(first), size, &drawn.ln_l[first]);
     });

@@ -147,7 +147,8 @@ void Nested::draw_from_prior(Evaluator& evaluator) {
   std::int64_t draws = 0, valid = 0;
   while (live.size() < wanted) {
     const bool spent = options_.max_calls > 0 && evaluator.calls() >= options_.max_calls;
-    if (spent || (draws >= kMostPriorDraws && live.size() * 100.0 < draws)) {
+    const bool rare = live.size() * 100.0 < draws;
+    if (spent || (rare && draws >= kMostPriorDraws / (live.size() > 0 ? 1 : 10))) {
       if (live.size() >= kFewestUsable) break;
       refuse_empty_prior(evaluator, draws, live.size());
     }
@@ -181,7 +182,7 @@ void Nested::replace_worst(Evaluator& evaluator) {
   const Points starts = gather(live, roles.starts);
   const double floor = live.ln_l[roles.dropped.back()];
   Tuning tuning = state_.tuning;
-  const auto [ends, known_kin] =
+  const auto [ends, known_kin, known_memory] =
       replace_({evaluator, floor, starts, gather(live, roles.guides), state_.dead,
                 static_cast<double>(roles.survivors.size()) / live.size(),
                 Random(options_.seed, {kReplaceStream, batch}).bits()},
@@ -212,7 +213,8 @@ void Nested::replace_worst(Evaluator& evaluator) {
     state_.live_then.push_back(live.size() - rank);
   }
   count_dead(first_dead);
-  state_.batches.push_back({static_cast<double>(state_.dead.size()), kin, memory, insertion});
+  state_.batches.push_back(
+      {static_cast<double>(state_.dead.size()), kin, std::max(memory, known_memory), insertion});
   state_.live = std::move(next);
   state_.families = std::move(families);
   state_.tuning = std::move(tuning);

@@ -48,7 +48,7 @@ Replace draw_or_walk(double effort) {
         draw(task, density, effort, kDrawAdvantage * walk_calls / task.surviving);
     if (!made) {
       const double tried = calls_per_point();
-      made = {walk(task, density, effort, tuning)};
+      made = walk(task, density, effort, tuning);
       walk_calls = 0.5 * walk_calls + 0.5 * (calls_per_point() - tried);
     }
     last_calls = calls_per_point();

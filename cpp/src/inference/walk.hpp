@@ -9,7 +9,7 @@
 namespace limbwood {
 
 // Metropolis walks from every start, until they are measured to have forgotten it.
-Points walk(const ReplaceTask& task, const Density& density, double effort, Tuning& tuning);
+Replacement walk(const ReplaceTask& task, const Density& density, double effort, Tuning& tuning);
 
 // A point where ln density is below `edge`, so that draws seldom reach it.
 struct Stray {

@@ -24,6 +24,9 @@ def named_values(names: Sequence[str]) -> Any:
         def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
             return np.asarray(array)[()]
 
+        def __reduce_ex__(self, protocol: Any) -> Any:  # to reach a pool of processes
+            return np.asarray(self).__reduce_ex__(protocol)
+
         def one(self, row: int | slice) -> "Values":
             return np.ndarray.__getitem__(self, row)  # type: ignore[return-value]
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -111,11 +110,7 @@ Density::Probe::Probe(const Density& density)
       point_(density.origin_.size()),
       residuals_(point_.size()),
       basis_(basis_size(point_.size()), 1.0),
-      shares_(density.size()) {}
-
-void Density::Probe::enter(const double* unit) {
-  for (std::size_t j = 0; j < point_.size(); ++j) point_[j] = wrap(unit[j] - density_.origin_[j]);
-}
+      shares_(density.flows_.size()) {}
 
 // ln density at point_, given that of one flow. Leaves each flow's part of it in shares_.
 double Density::Probe::sum(std::size_t known_flow, double known_ln_density) {
@@ -133,26 +128,31 @@ double Density::Probe::sum(std::size_t known_flow, double known_ln_density) {
 }
 
 double Density::Probe::ln_density(const double* unit) {
-  enter(unit);
+  for (std::size_t j = 0; j < point_.size(); ++j) point_[j] = wrap(unit[j] - density_.origin_[j]);
   return sum(shares_.size(), 0);
 }
 
-std::size_t Density::Probe::explain(const double* unit, Random& random, double* residuals_out) {
-  enter(unit);
-  if (shares_.size() > 1) sum(shares_.size(), 0);
+std::pair<std::size_t, double> Density::Probe::explain(const double* unit, Random& random,
+                                                       double* residuals_out) {
+  const double total = ln_density(unit);
   const std::size_t flow = choose_weighted(shares_, random);
   density_.flows_[flow].to_residuals(point_.data(), residuals_out, basis_.data());
-  return flow;
+  return {flow, total};
 }
 
-double Density::Probe::place(std::size_t flow, const double* residuals, double* unit_out) {
-  const double own = density_.flows_[flow].to_point(residuals, point_.data(), basis_.data());
+bool Density::Probe::place(std::size_t flow, const double* residuals, double* unit_out) {
+  placed_flow_ = flow;
+  placed_ln_density_ = density_.flows_[flow].to_point(residuals, point_.data(), basis_.data());
   const std::size_t d = point_.size();
   for (std::size_t j = 0; j < d; ++j) unit_out[j] = wrap(point_[j] + density_.origin_[j]);
-  if (!in_cube(point_.data(), d) || !in_cube(unit_out, d)) {
-    return std::numeric_limits<double>::quiet_NaN();
+  return in_cube(point_.data(), d) && in_cube(unit_out, d);
+}
+
+bool Density::Probe::draw(std::size_t flow, Random& random, double* unit_out) {
+  for (std::size_t j = 0; j < residuals_.size(); ++j) {
+    residuals_[j] = density_.flows_[flow].shape(j).draw(random);
   }
-  return sum(flow, own);
+  return place(flow, residuals_.data(), unit_out);
 }
 
 }  // namespace limbwood

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "inference/density/flow.hpp"
@@ -14,7 +16,6 @@ class Density {
  public:
   Density(const Points& points, const std::vector<bool>& periodic, int threads);
 
-  std::size_t size() const { return flows_.size(); }
   const Flow& flow(std::size_t i) const { return flows_[i]; }
 
   // A flow, chosen by its weight.
@@ -27,19 +28,27 @@ class Density {
 
     double ln_density(const double* unit);
 
-    // A flow, chosen by its share of the density at a point, and the point's residuals in it.
-    std::size_t explain(const double* unit, Random& random, double* residuals_out);
+    // A flow, chosen by its share of the density at a point, and ln density there. It also gives
+    // the point's residuals in that flow.
+    std::pair<std::size_t, double> explain(const double* unit, Random& random,
+                                           double* residuals_out);
 
-    // Makes the point that has these residuals in a flow, and returns ln density there, or NaN
-    // if it is not in the cube.
-    double place(std::size_t flow, const double* residuals, double* unit_out);
+    // Makes the point that has these residuals in a flow. False if it is not in the cube.
+    bool place(std::size_t flow, const double* residuals, double* unit_out);
+
+    // The same, with random residuals.
+    bool draw(std::size_t flow, Random& random, double* unit_out);
+
+    // ln density at the point last placed or drawn.
+    double ln_density_placed() { return sum(placed_flow_, placed_ln_density_); }
 
    private:
-    void enter(const double* unit);
     double sum(std::size_t known_flow, double known_ln_density);
 
     const Density& density_;
     std::vector<double> point_, residuals_, basis_, shares_;
+    std::size_t placed_flow_ = 0;
+    double placed_ln_density_ = 0;  // in that flow alone
   };
 
  private:

@@ -7,7 +7,8 @@
 namespace limbwood {
 namespace {
 
-constexpr double kLeastSpread = 0.3;  // of the mean spread
+constexpr double kLeastSpread = 0.3;         // of the mean spread
+constexpr Eigen::Index kMostToReorder = 50;  // dimensions
 // The gains in ln likelihood that admit a term to a spread, and that justify another order.
 constexpr double kSpreadGain = 6, kOrderGain = 15;
 
@@ -70,9 +71,10 @@ void swap_neighbours(Regression& regression, Order& order) {
 }
 
 Order choose_order(Regression& regression, const Eigen::ArrayXd& sd, double n) {
+  Order listed = as_listed(regression, sd.size());
+  if (sd.size() > kMostToReorder) return listed;
   Order order = tightest_last(regression, sd, n);
   for (int pass = 0; pass < 2; ++pass) swap_neighbours(regression, order);
-  Order listed = as_listed(regression, sd.size());
   return cost(listed) + kOrderGain < cost(order) ? listed : order;
 }
 

@@ -1,0 +1,68 @@
+#include "inference/moves.hpp"
+
+#include <cmath>
+
+namespace limbwood {
+
+Mover::Mover(const ReplaceTask& task, const Density& density)
+    : task_(task),
+      density_(density),
+      probe_(density),
+      dimensions_(task.starts.dimensions),
+      residuals_(dimensions_),
+      other_(dimensions_) {}
+
+bool Mover::propose(const double* from, Move move, const Plan& plan, Random& random,
+                    double* to_out) {
+  const double size = plan.sizes[move] * std::exp(1 - plan.size_range * random.uniform());
+  return move <= kDifferenceInOneOrTwo ? follow_difference(from, move, size, random, to_out)
+                                       : change_residuals(from, move, size, plan, random, to_out);
+}
+
+bool Mover::follow_difference(const double* from, Move move, double size, Random& random,
+                              double* to_out) {
+  const double* a = task_.guides.row(random.below(task_.guides.size()));
+  const double* b = task_.guides.row(random.below(task_.guides.size()));
+  if (move == kLocalDifference) {
+    const std::size_t flow = density_.choose(random);
+    if (!probe_.draw(flow, random, to_out) || !probe_.draw(flow, random, other_.data()))
+      return false;
+    a = to_out;
+    b = other_.data();
+  }
+  const std::size_t one = random.below(dimensions_);
+  const std::size_t two = random.uniform() < 0.5 ? one : random.below(dimensions_);
+  for (std::size_t j = 0; j < dimensions_; ++j) {
+    const double gap = move != kDifferenceInOneOrTwo || j == one || j == two ? a[j] - b[j] : 0;
+    const bool periodic = task_.evaluator.problem().periodic()[j];
+    to_out[j] = from[j] + size * (periodic ? gap - std::round(gap) : gap);
+    if (periodic) to_out[j] -= std::floor(to_out[j]);
+  }
+  return a != b && in_cube(to_out, dimensions_);
+}
+
+// Redrawing leaves the fitted density q invariant, so it is accepted with q(from)/q(to). A nudge
+// or hop must also answer for the change in the residuals' own density.
+bool Mover::change_residuals(const double* from, Move move, double size, const Plan& plan,
+                             Random& random, double* to_out) {
+  auto [old_flow, ln_odds] = probe_.explain(from, random, residuals_.data());
+  const std::size_t flow = move == kHop ? density_.choose(random) : old_flow;
+  if (move == kHop && flow == old_flow) return false;
+  const std::size_t one = choose_weighted(plan.need, random);
+  for (std::size_t j = 0; j < dimensions_; ++j) {
+    const Shape &shape = density_.flow(flow).shape(j), &old = density_.flow(old_flow).shape(j);
+    double& residual = residuals_[j];
+    if (move == kNudge || move == kHop) {
+      ln_odds -= old.ln_density(residual);
+      residual *= shape.sd() / old.sd();
+      if (move == kNudge) residual += size * shape.sd() * (2 * random.uniform() - 1);
+      ln_odds += shape.ln_density(residual) + (move == kHop ? std::log(shape.sd() / old.sd()) : 0);
+    } else if (j == one || (move == kRedrawSome && random.uniform() < size * plan.need[j])) {
+      residual = shape.draw(random);
+    }
+  }
+  return probe_.place(flow, residuals_.data(), to_out) &&
+         random.uniform() < std::exp(ln_odds - probe_.ln_density_placed());
+}
+
+}  // namespace limbwood
