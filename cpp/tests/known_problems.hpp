@@ -107,12 +107,13 @@ struct Trial {
   }
 };
 
-inline Trial run_trial(const KnownProblem& known, int seeds, std::size_t live_points) {
+inline Trial run_trial(const KnownProblem& known, int seeds, std::size_t live_points,
+                       const limbwood::Replace& replace = limbwood::draw_or_walk()) {
   Trial trial{seeds};
   for (int seed = 1; seed <= seeds; ++seed) {
     const limbwood::NestedOptions options{
         .live_points = live_points, .seed = static_cast<std::uint64_t>(seed), .threads = 1};
-    const limbwood::NestedResult result = limbwood::Nested(known.problem, options).run();
+    const limbwood::NestedResult result = limbwood::Nested(known.problem, options, replace).run();
     trial.bias += (result.ln_z - known.ln_z) / seeds;
     trial.scatter += square(result.ln_z - known.ln_z) / seeds;
     trial.quoted += result.ln_z_error / seeds;

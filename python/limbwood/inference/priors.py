@@ -113,7 +113,7 @@ class Normal(Prior):
     def __init__(
         self, mean: float, sd: float, low: float | None = None, high: float | None = None
     ) -> None:
-        super().__init__(normal=(mean, sd), low=low, high=high)
+        Schema.__init__(self, normal=(mean, sd), low=low, high=high)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -160,7 +160,7 @@ class CentredLogRatio(Prior):
 
     @_positional
     def __init__(self, floor: float = 1e-12) -> None:
-        super().__init__(centred_log_ratio=floor)
+        Schema.__init__(self, centred_log_ratio=floor)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -185,7 +185,7 @@ class CustomPrior(Prior):
 
     @_positional
     def __init__(self, transform: Callable[[Any], Any]) -> None:
-        super().__init__(custom=transform)
+        Schema.__init__(self, custom=transform)
 
     @property
     def bounds(self) -> tuple[float, float]:
