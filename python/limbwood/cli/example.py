@@ -1,5 +1,6 @@
 """The command `example`. An example is a run file in data/examples, headed by its description."""
 
+from itertools import takewhile
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -19,13 +20,16 @@ EXAMPLES = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 _CONVERTERS = {"wasp12b": "limbwood.cli.hela_example:convert"}
 
 
+def _head(run_file: Path) -> list[str]:
+    """The opening comment: a one-line description, and then where the data come from."""
+    lines = run_file.read_text(encoding="utf-8").splitlines()
+    return [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
+
+
 def listing() -> str:
     """The examples and their descriptions, for the command's help."""
     width = max(map(len, EXAMPLES))
-    lines = [
-        f"{name:<{width}}  {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"
-        for name, path in EXAMPLES.items()
-    ]
+    lines = [f"{name:<{width}}  {_head(path)[0]}" for name, path in EXAMPLES.items()]
     return "\n".join(["\b", *lines])  # the first line stops Typer from rewrapping the rest
 
 
@@ -79,8 +83,9 @@ def _sources(run_file: Path, data: Path | None) -> dict[str, Path]:
     missing = [path.name for path in named if not path.exists()]
     if data is None and missing:
         raise InputError(
-            f"{run_file.stem} needs {' and '.join(missing)}, which limbwood cannot ship; "
-            f"give --data PATH. The head of {run_file} says where they come from"
+            f"{run_file.stem} needs data that limbwood cannot ship; give --data PATH.\n"
+            + "\n".join(_head(run_file)[1:])
+            + ("" if run_file.stem in _CONVERTERS else f"\nFiles: {', '.join(missing)}")
         )
     if data is not None and not missing:
         raise InputError(

@@ -46,7 +46,8 @@ def retrieve(
     chosen = described.method if method in (None, described.method.name) else as_method(method)
     if not overwrite:
         refuse_earlier_result(out)
-    problem = described.problem()
+    with progress_bar("Setting up", quiet=quiet):
+        problem = described.problem()
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = out / CHECKPOINT
 
