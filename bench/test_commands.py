@@ -9,13 +9,15 @@ LIMBWOOD = [sys.executable, "-m", "limbwood"]
 # Reports its child's peak memory. A child of pytest itself would inherit pytest's peak.
 _MEASURE = """import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+status = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL).returncode
+assert status == int(sys.argv[1]), status
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
-def measure(*arguments):
-    """Seconds and megabytes."""
-    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *LIMBWOOD, *arguments])
+def measure(*arguments, status=0):
+    """Seconds and megabytes of a command that ends with this status."""
+    command = [sys.executable, "-c", _MEASURE, str(status), *LIMBWOOD, *arguments]
+    printed = subprocess.check_output(command)
     seconds, kibibytes = map(float, printed.split())
     return {"seconds": seconds, "peak memory, MB": kibibytes * 1024 / 1e6}
 
