@@ -18,11 +18,11 @@ struct Examples {
   const double* accuracies = nullptr;  // optional [rows, targets]: each value's relative 1/σ
 };
 
-// What picks the best weights and stops training. `automatic` is the likelihood for a classifier
-// and the squared error for regression.
-enum class Criterion { automatic, correlation, likelihood, posterior, squared_error };
+// What picks the best weights and stops training. For a classifier, the squared error of the
+// probabilities is the steadiest: one mislabelled row can dominate the likelihood.
+enum class Criterion { correlation, likelihood, posterior, squared_error };
 
-// Which weights MacKay's error bars cover. `automatic` is `full` where that is cheap.
+// Which weights MacKay's error bars cover. `automatic` is `full` for one small network.
 enum class ErrorBars { none, last_layer, full, automatic };
 
 struct TrainingOptions {
@@ -52,7 +52,7 @@ struct TrainingOptions {
   // Stop when this many steps have improved the criterion by less than the relative `tolerance`.
   std::size_t patience = 10;
   double tolerance = 0.05;
-  Criterion criterion = Criterion::automatic;
+  Criterion criterion = Criterion::squared_error;
 
   ErrorBars error_bars = ErrorBars::none;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -28,9 +27,7 @@ struct ColumnMap {
   bool affine() const { return softness == 0 && knots.empty(); }
   double bend(double x) const;
   double apply(double x) const {
-    constexpr double kFarthest = 1e9;  // keeps a wild input from overflowing a float
-    const double whitened = scale == 0 ? 0 : ((affine() ? x : bend(x)) - offset) / scale;
-    return std::min(std::max(whitened, -kFarthest), kFarthest);
+    return scale == 0 ? 0 : ((affine() ? x : bend(x)) - offset) / scale;
   }
   double invert(double whitened) const;
 };

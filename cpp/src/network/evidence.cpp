@@ -12,6 +12,9 @@ namespace {
 constexpr double kLeastAlpha = 1e-6, kMostAlpha = 1e5;
 // A weak hyperprior holds groups that the data do not touch: a hundredth of one weight of size 0.1.
 constexpr double kPriorCount = 0.01, kPriorSquare = 1e-4;
+// While training, no σ is less than this share of the largest, or easy outputs would starve the
+// rest.
+constexpr double kLeastShare = 0.1;
 constexpr double kLeastSigma = 1e-6;  // near float32's rounding of a whitened output
 
 double limited(double wanted, double old) { return std::clamp(wanted, old / 2, old * 2); }
@@ -81,10 +84,19 @@ void update_hyperparameters(const Step& step, const Factors& factors, double gam
   state.gamma = std::min(gamma > 0 ? gamma : total, 0.9 * rows * outputs);
   for (double& share : shares) share *= state.gamma / total;
   if (step.options.learn_alpha) update_alpha(step, shares, state.now);
-  for (std::size_t k = 0; k < state.now.sigma.size() && step.options.learn_sigma; ++k) {
-    const double wanted = std::sqrt(state.squares[k] / (rows - state.gamma / outputs));
-    state.now.sigma[k] = std::max(limited(wanted, state.now.sigma[k]), kLeastSigma);
+  if (!step.options.learn_sigma || state.now.sigma.empty()) return;
+  const std::vector<double> wanted = noise_estimates(step, state.squares, state.gamma);
+  const double least = kLeastShare * *std::ranges::max_element(wanted);
+  for (std::size_t k = 0; k < wanted.size(); ++k) {
+    state.now.sigma[k] = limited(std::max(wanted[k], least), state.now.sigma[k]);
   }
+}
+
+std::vector<double> noise_estimates(const Step& step, std::vector<double> squares, double gamma) {
+  const double rows = step.rows.size();
+  const double free = std::max(rows - gamma / squares.size(), 0.1 * rows);
+  for (double& value : squares) value = std::max(std::sqrt(value / free), kLeastSigma);
+  return squares;
 }
 
 }  // namespace limbwood::network

@@ -1,7 +1,9 @@
 // From a user's tables to whitened, split rows.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <type_traits>
 #include <vector>
 
 #include "limbwood/training.hpp"
@@ -15,10 +17,16 @@ void check_finite(const char* what, const double* values, std::size_t rows, std:
 
 void check_examples(const Architecture& shape, const Examples& examples);
 
+// Whitened floats are held within this, so that a wild input cannot overflow a layer.
+constexpr double kFarthest = 1e9;
+
 template <class T>
 void whiten(const std::vector<ColumnMap>& maps, const double* values, std::size_t rows, T* out) {
   for (std::size_t r = 0; r < rows; ++r) {
-    for (const ColumnMap& map : maps) *out++ = map.apply(*values++);
+    for (const ColumnMap& map : maps) {
+      const double value = map.apply(*values++);
+      *out++ = std::is_same_v<T, float> ? std::min(std::max(value, -kFarthest), kFarthest) : value;
+    }
   }
 }
 

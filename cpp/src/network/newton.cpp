@@ -136,13 +136,17 @@ std::vector<std::uint32_t> curvature_rows(const Step& step, Random random) {
 }
 
 // γ = ⟨bᵀ(G + α)⁻¹b⟩ for b with covariance G.
-void update_from_probe(const Step& step, Rows sample, Random& random, State& state,
-                       std::size_t& products) {
-  const Factors factors = sample_factors(step, state.now, kFactorRows, random.bits());
-  const System system(step, sample, state.now, factors, 0, products);
+double probe_gamma(const Step& step, const Point& point, const Factors& factors, Random& random,
+                   std::size_t& products) {
+  const auto sample = curvature_rows(step, Random(random.bits()));
+  const System system(step, sample, point, factors, 0, products);
   Floats x;
-  const double gamma =
-      2 * system.solve(system.curvature().probe(random.bits()), x, kProbeIterations);
+  return 2 * system.solve(system.curvature().probe(random.bits()), x, kProbeIterations);
+}
+
+void update_from_probe(const Step& step, Random& random, State& state, std::size_t& products) {
+  const Factors factors = sample_factors(step, state.now, kFactorRows, random.bits());
+  const double gamma = probe_gamma(step, state.now, factors, random, products);
   const double before = state.now.precision();
   update_hyperparameters(step, factors, gamma, state);
   state.damping *= state.now.precision() / before;
@@ -150,13 +154,22 @@ void update_from_probe(const Step& step, Rows sample, Random& random, State& sta
 
 }  // namespace
 
+std::vector<double> measure_noise(const Step& step, const Point& point) {
+  Random random(step.seed);
+  std::size_t products = 0;
+  const Factors factors = sample_factors(step, point, kFactorRows, random.bits());
+  const Loss loss(step.task.shape, step.task.table, point.sigma);
+  return noise_estimates(step, evaluate(step.task, loss, step.rows, point.weights).weighted_rr,
+                         probe_gamma(step, point, factors, random, products));
+}
+
 NewtonOutcome newton_step(const Step& step, bool update, State& state) {
   const Architecture& shape = step.task.shape;
   Point& point = state.now;
   Random random(step.seed);
   const auto sample = curvature_rows(step, Random(random.bits()));
   std::size_t products = 0;
-  if (update) update_from_probe(step, sample, random, state, products);
+  if (update) update_from_probe(step, random, state, products);
 
   const Loss loss(shape, step.task.table, point.sigma);
   Floats downhill;

@@ -37,6 +37,12 @@ NewtonOutcome newton_step(const Step& step, bool update, State& state);
 // among the prior's groups; `gamma`, if positive, gives their total.
 void update_hyperparameters(const Step& step, const Factors& factors, double gamma, State& state);
 
+// Each output's σ, from its sum of squared residuals.
+std::vector<double> noise_estimates(const Step& step, std::vector<double> squares, double gamma);
+
+// Each output's σ, from the point's own residuals and γ.
+std::vector<double> measure_noise(const Step& step, const Point& point);
+
 // The factors of all the step's rows, estimated from at most `sample` of them.
 Factors sample_factors(const Step& step, const Point& point, std::size_t sample,
                        std::uint64_t seed);

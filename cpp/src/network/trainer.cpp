@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "limbwood/error.hpp"
 #include "network/error_bars.hpp"
@@ -11,7 +12,7 @@
 namespace limbwood::network {
 namespace {
 
-constexpr std::uint64_t kInitialStream = ~std::uint64_t{0};
+constexpr std::uint64_t kInitialStream = ~std::uint64_t{0}, kFinalStream = kInitialStream - 1;
 constexpr std::size_t kUpdateSteps = 5;  // between updates of α and σ
 constexpr std::size_t kEvidenceRows = 4096;
 
@@ -38,8 +39,8 @@ Floats draw_weights(const Architecture& shape, double spread, Random random) {
   return weights;
 }
 
-// Scales the last layer so that the probabilities suit the validation rows. The scale has a prior,
-// ln scale = 0 ± 0.3, so that a few rows cannot move it far.
+// Scales the last layer to minimise the probabilities' squared error on the validation rows. The
+// scale has a prior, ln scale = 0 ± 0.3, so that a few rows cannot move it far.
 void calibrate(const Task& task, Rows rows, Floats& weights) {
   const Loss loss(task.shape, task.table, {});
   const Floats original = weights;
@@ -48,7 +49,9 @@ void calibrate(const Task& task, Rows rows, Floats& weights) {
     for (std::size_t i = task.shape.offset(task.shape.layers() - 1); i < weights.size(); ++i) {
       weights[i] = scale * original[i];
     }
-    return evaluate(task, loss, rows, weights).cross_entropy + 0.5 * std::pow(ln_scale / 0.3, 2);
+    const Tally tally = evaluate(task, loss, rows, weights);
+    return std::accumulate(tally.rr.begin(), tally.rr.end(), 0.0) +
+           0.5 * std::pow(ln_scale / 0.3, 2);
   };
   double at = 0, least = cost(0);
   for (const double stride : {0.4, 0.2, 0.1, 0.05}) {
@@ -110,7 +113,7 @@ void Trainer::step() {
         scores.size() > options_.patience &&
         scores[scores.size() - 1 - options_.patience] - scores.back() <= options_.tolerance;
   }
-  require(!next.best.weights.empty(),
+  require(std::isfinite(record.training.squared_error + record.validation.squared_error),
           "training diverged; lower the rate, or whiten the inputs and outputs");
   history.push_back(record);
   state = std::move(next);
@@ -139,10 +142,10 @@ double Trainer::score_of(const Fit& fit) const {
   const Criterion criterion = options_.criterion;
   if (criterion == Criterion::correlation) return std::log(5e-8 + 1 - fit.correlation);
   if (criterion == Criterion::posterior) return from_density(fit.ln_posterior);
-  if (criterion == Criterion::likelihood || (criterion == Criterion::automatic && classifies)) {
+  if (criterion == Criterion::likelihood) {
     return from_density(fit.ln_likelihood);
   }
-  return std::log(1e-7 + fit.squared_error);
+  return std::log((classifies ? 1e-4 : 1e-7) + fit.squared_error);
 }
 
 TrainingRecord Trainer::assess(const Tally& training, State& next) const {
@@ -181,11 +184,19 @@ Member Trainer::result() const {
   if (classifies && !split_.validation.empty() && task_.shape.units.back() == Unit::linear) {
     calibrate(task_, split_.validation, best.weights);
   }
+  if (!classifies && options_.learn_sigma && options_.error_bars != ErrorBars::none) {
+    // The σ that weighted the training lags behind the fit.
+    const auto seed = Random(options_.seed, {member_, kFinalStream}).bits();
+    best.sigma = measure_noise({task_, options_, split_.training, seed}, best);
+  }
   Member member;
   member.weights.assign(best.weights.begin(), best.weights.end());
   member.alpha = best.alpha;
   member.sigma = best.sigma;
-  if (!classifies) add_curvature(task_, split_.training, best, options_.error_bars, member);
+  // An ensemble's scatter stands in for the inner layers, unless they are asked for.
+  const bool scatters = options_.members > 1 && options_.error_bars == ErrorBars::automatic;
+  const ErrorBars kind = scatters ? ErrorBars::last_layer : options_.error_bars;
+  if (!classifies) add_curvature(task_, split_.training, best, kind, member);
   return member;
 }
 

@@ -18,7 +18,7 @@ namespace {
 
 using namespace network;
 
-constexpr double kFirstSigma = 0.2;  // whitened
+constexpr double kFirstSigma = 0.2;  // of the targets' spread
 
 void check_pretraining(const Architecture& shape, const TrainingOptions& options) {
   if (options.pretrain_epochs == 0) return;
@@ -59,6 +59,21 @@ void check(const Architecture& shape, const Examples& training, const Examples& 
   check_examples(shape, validation);
 }
 
+// The standard deviation of each whitened target, from a sample; 1 if it is constant.
+std::vector<double> target_spreads(const Table& table, std::size_t outputs) {
+  std::vector<double> spreads;
+  for (std::size_t k = 0; k < outputs; ++k) {
+    const std::size_t rows = table.targets.size() / outputs;
+    std::vector<double> values(std::min<std::size_t>(rows, 256));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = table.targets[i * rows / values.size() * outputs + k];
+    }
+    const double spread = ColumnMap::fit(Whitening::standard, values).scale;
+    spreads.push_back(spread > 0 ? std::max(spread, 0.05) : 1);
+  }
+  return spreads;
+}
+
 // Options' σ, whitened. Accuracies carry their own scale, so with them a whitened σ is relative
 // to their root mean square.
 std::vector<double> first_sigma(const NetworkParts& parts, const Table& table,
@@ -68,10 +83,12 @@ std::vector<double> first_sigma(const NetworkParts& parts, const Table& table,
       table.accuracies.empty()
           ? 1
           : std::sqrt(dot(table.accuracies, table.accuracies) / table.accuracies.size());
+  const std::vector<double> spreads = target_spreads(table, parts.output_maps.size());
   require(typical > 0, "the accuracies are all 0");
   for (const ColumnMap& map : parts.output_maps) {
     const auto& given = options.sigma;
-    const double value = given.empty() ? kFirstSigma : given[sigma.size() % given.size()];
+    const std::size_t k = sigma.size();
+    const double value = given.empty() ? kFirstSigma * spreads[k] : given[k % given.size()];
     if (given.empty() || options.sigma_whitened || map.scale == 0) {
       sigma.push_back(value * typical);
     } else {

@@ -1,8 +1,9 @@
 """The choices that shape a network and its training."""
 
+from numbers import Integral
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from limbwood.errors import InputError
 from limbwood.schema import Schema
@@ -10,10 +11,17 @@ from limbwood.schema import Schema
 # Each is listed in the order of its C++ enumeration.
 Unit = Literal["linear", "sigmoid", "tanh", "relu", "softsign", "softplus", "silu"]
 Whitening = Literal["none", "standard", "unit", "symmetric", "histogram", "auto"]
-Criterion = Literal["auto", "correlation", "likelihood", "posterior", "squared_error"]
+Criterion = Literal["correlation", "likelihood", "posterior", "squared_error"]
 ErrorBars = Literal["none", "last_layer", "full", "auto"]
 
 UNITS: tuple[Unit, ...] = get_args(Unit)
+
+# The whitening that puts targets within the range of each kind of output.
+_RANGES = dict.fromkeys(UNITS, "unit") | {
+    "linear": "standard",
+    "tanh": "symmetric",
+    "softsign": "symmetric",
+}
 
 Count = Annotated[int, Field(ge=0, le=10**9)]
 Size = Annotated[int, Field(ge=1, le=10**9)]
@@ -28,7 +36,7 @@ class NetworkOptions(Schema):
     members: Annotated[PositiveInt, Field(le=1000)] | None = None
 
     input_whitening: Whitening = "auto"
-    output_whitening: Whitening = "standard"
+    output_whitening: Whitening | None = None
     validation_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.25
 
     alpha: PositiveFloat = 0.3
@@ -42,13 +50,25 @@ class NetworkOptions(Schema):
     pretrain_epochs: Count = 0
     epochs: Count | None = None
     batch: Size | None = None
-    rate: PositiveFloat = 0.03
+    rate: Annotated[float, Field(gt=0, le=1)] = 0.03
 
     steps: Count = 1000
     patience: Size = 10
     tolerance: NonNegativeFloat = 0.05
-    criterion: Criterion = "auto"
+    criterion: Criterion = "squared_error"
     error_bars: ErrorBars = "auto"
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _one_layer(cls, layers: Any) -> Any:
+        return (layers,) if isinstance(layers, Integral) else layers
+
+    @field_validator("units", mode="before")
+    @classmethod
+    def _known_units(cls, units: Any) -> Any:
+        if isinstance(units, str) and units not in UNITS:
+            raise ValueError(f"unknown kind {units!r}; the kinds are {', '.join(UNITS)}")
+        return units
 
     def hidden_layers(self, rows: int, inputs: int, outputs: int) -> tuple[int, ...]:
         if self.layers is not None:
@@ -75,7 +95,9 @@ class NetworkOptions(Schema):
             "sigma": sigma if isinstance(sigma, tuple) else (sigma,),
             "initial_spread": self.initial_spread or 0,
             "input_whitening": get_args(Whitening).index(self.input_whitening),
-            "output_whitening": get_args(Whitening).index(self.output_whitening),
+            "output_whitening": get_args(Whitening).index(
+                self.output_whitening or _RANGES[self.output_unit]
+            ),
             "criterion": get_args(Criterion).index(self.criterion),
             "error_bars": get_args(ErrorBars).index(self.error_bars),
         }

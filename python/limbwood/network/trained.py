@@ -27,6 +27,36 @@ def as_table(values: ArrayLike, what: str) -> np.ndarray:
     return table[:, None] if table.ndim == 1 else table
 
 
+def describe_fit(histories: list[dict[str, list[float]]], *, classify: bool) -> str:
+    """The validation score at each member's best step, averaged."""
+    histories = [history for history in histories if history["alpha"]]
+    if not histories:
+        return ""
+    if classify:
+        scores = [
+            h["validation_accuracy"][np.argmin(h["validation_squared_error"])] for h in histories
+        ]
+        return f"{np.mean(scores):.2%} of validation rows correct"
+    error = np.sqrt(np.mean([min(h["validation_squared_error"]) for h in histories]))
+    return f"validation error {error:.3g} of the targets' spread"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the inputs and targets stood in a training file, and their names if it had a header."""
+
+    inputs: list[int]
+    targets: list[int]
+    width: int
+    input_names: list[str] | None = None
+    target_names: list[str] | None = None
+
+    def output_names(self, count: int) -> list[str]:
+        """Distinct names for the targets, or for an autoencoder's inputs."""
+        names = self.target_names or self.input_names or []
+        return names if len(set(names)) == count else list(map(str, self.targets or self.inputs))
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """A network, or an ensemble of them. Make one with `train_network` or `load_network`."""
@@ -34,11 +64,7 @@ class Network:
     native: Any = field(repr=False)
     labels: list[list] = field(default_factory=list)  # the classes of each target column
     flat: bool = False  # whether the targets had one axis, so that predictions do too
-    input_names: list[str] | None = None
-    target_names: list[str] | None = None
-    input_columns: list[int] | None = None  # where the inputs stood in the training file
-    target_columns: list[int] | None = None
-    file_width: int | None = None
+    layout: Layout | None = None
     converged: bool | None = None  # None if the network was trained elsewhere
     history: list[dict[str, list[float]]] = field(default_factory=list, repr=False)  # by member
 
@@ -87,12 +113,36 @@ class Network:
         outputs = self.outputs(inputs, threads=threads)
         if self.labels:
             groups = zip(self.labels, self.by_group(outputs), strict=True)
-            outputs = np.column_stack([np.array(labels)[p.argmax(axis=1)] for labels, p in groups])
+            kind = None if len(self.labels) == 1 else object  # numbers may stand beside text
+            outputs = np.column_stack(
+                [np.array(names, kind)[p.argmax(axis=1)] for names, p in groups]
+            )
         return outputs[:, 0] if self.flat else outputs
 
     def by_group(self, probabilities: np.ndarray) -> list[np.ndarray]:
         """A classifier's outputs, split by target column."""
         return np.split(probabilities, np.cumsum(list(map(len, self.labels)))[:-1], axis=1)
+
+    @property
+    def has_positive_class(self) -> bool:
+        """Whether there are two classes, of which the second is plainly the one to select."""
+        if list(map(len, self.labels)) != [2]:
+            return False
+        last = self.labels[0][1]
+        return not isinstance(last, str) or last.lower() in ("true", "yes")
+
+    def class_index(self, label: str | None) -> int:
+        """The place of a class, given as text; None means the positive one."""
+        names = list(map(str, self.labels[0]))
+        if label is None and self.has_positive_class:
+            return 1
+        if label not in names or len(self.labels) > 1:
+            raise InputError(f"--positive: name the class to select, one of {names}")
+        return names.index(label)
+
+    def verdict(self) -> str:
+        """The members' best fit to their validation rows, in words."""
+        return describe_fit(self.history, classify=bool(self.labels))
 
     def error_bars(
         self, inputs: ArrayLike, *, noise: bool = True, threads: int | None = None
@@ -130,7 +180,7 @@ class Network:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         notes = {item.name: getattr(self, item.name) for item in fields(self)[1:]}
         with atomic_path(path, overwrite=overwrite) as partial:
-            self.native.save(partial, json.dumps(notes))
+            self.native.save(partial, json.dumps(notes, default=vars))
 
     def __reduce__(self) -> tuple:
         """Copies and worker processes get the bytes of the network's file."""
@@ -156,6 +206,8 @@ def load_network(path: PathLike) -> Network:
         notes = {}  # a C++ program may keep any text there
     known = {item.name: notes[item.name] for item in fields(Network)[1:] if item.name in notes}
     known.setdefault("labels", [list(range(size)) for size in native.architecture.classes])
+    if known.get("layout"):
+        known["layout"] = Layout(**known["layout"])
     return Network(native, **known)
 
 

@@ -1,6 +1,5 @@
 """Training networks on arrays, with progress, interruption and checkpoints."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from limbwood._native import core
 from limbwood.errors import InputError
 from limbwood.files import PathLike
 from limbwood.network.options import UNITS, NetworkOptions
-from limbwood.network.trained import Network, as_table
+from limbwood.network.trained import Network, as_table, describe_fit
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and a short status."""
@@ -60,7 +59,9 @@ def train_network(
         if targets is None:
             raise InputError("a classifier needs targets")
         given = labels or (start.labels if start else None)
-        classes = [list(group) for group in given] if given else _find_labels(targets)
+        classes = _find_labels(targets, need_two=start is None)
+        if given:
+            classes = [np.asarray(group).tolist() for group in given]
     training = _tables(classes, inputs, targets, accuracies)
     held = None if validation is None else _tables(classes, *validation)
     widths = [table.shape[1] for table in training[:2]]
@@ -87,19 +88,19 @@ def _label_columns(targets: ArrayLike) -> np.ndarray:
     table = np.asarray(targets)
     if table.ndim not in (1, 2):
         raise InputError(f"the targets must have one or two axes, not the shape {table.shape}")
-    if table.dtype.kind == "f" and not np.isfinite(table).all():
-        row = np.argwhere(~np.isfinite(table))[0, 0]
-        raise InputError(f"target row {row} (counting from 0) is NaN or infinite; remove the row")
+    if (missing := table != table).any():
+        row = np.argwhere(missing)[0, 0]
+        raise InputError(f"target row {row} (counting from 0) is NaN; fill it in or remove the row")
     return table[None] if table.ndim == 1 else table.T
 
 
-def _find_labels(targets: ArrayLike) -> list[list]:
+def _find_labels(targets: ArrayLike, *, need_two: bool) -> list[list]:
     try:
-        groups = [np.unique(column).tolist() for column in _label_columns(targets)]
+        groups = [sorted(set(column.tolist())) for column in _label_columns(targets)]
     except TypeError:
         raise InputError("the class labels must be all numbers or all text") from None
     for labels in groups:
-        if len(labels) < 2:
+        if len(labels) == 1 and need_two:
             raise InputError(f"the targets hold only one class, {labels}; a classifier needs two")
         if len(labels) > MOST_CLASSES:
             raise InputError(
@@ -109,7 +110,7 @@ def _find_labels(targets: ArrayLike) -> list[list]:
     return groups
 
 
-def class_indices(labels: list[list], targets: ArrayLike) -> np.ndarray:
+def _class_indices(labels: list[list], targets: ArrayLike) -> np.ndarray:
     """Each target's place among its column's labels, as [rows, columns]."""
     columns = _label_columns(targets)
     if len(columns) != len(labels):
@@ -117,8 +118,7 @@ def class_indices(labels: list[list], targets: ArrayLike) -> np.ndarray:
     indices = np.empty(columns.shape, dtype=int)
     for k, (known, column) in enumerate(zip(labels, columns, strict=True)):
         places = {label: place for place, label in enumerate(known)}
-        found, inverse = np.unique(column, return_inverse=True)
-        indices[k] = np.array([places.get(label, -1) for label in found.tolist()])[inverse]
+        indices[k] = [places.get(label, -1) for label in column.tolist()]
         if len(column) and indices[k].min() < 0:
             row = int(indices[k].argmin())
             raise InputError(
@@ -138,7 +138,7 @@ def _tables(
     if targets is None:
         y = x
     else:
-        y = as_table(class_indices(labels, targets) if labels else targets, "targets")
+        y = as_table(_class_indices(labels, targets) if labels else targets, "targets")
     if len(x) != len(y) or not len(x):
         raise InputError(f"there are {len(x)} rows of inputs and {len(y)} of targets")
     return x, y, None if accuracies is None else as_table(accuracies, "accuracies")
@@ -157,10 +157,10 @@ def _architecture(
     outputs = sum(sizes) or y.shape[1]
     if start and options.layers is None:
         hidden, units = tuple(start.widths[1:-1]), start.units
-    elif autoencoder and options.layers is None:
-        raise InputError("layers: an autoencoder needs its layers, such as (32, 2, 32)")
     else:
-        hidden = options.hidden_layers(*x.shape, outputs)
+        hidden = options.hidden_layers(len(x), x.shape[1], outputs)
+        if autoencoder and options.layers is None:
+            hidden = (hidden[0], 2, hidden[0])
         units = list(options.layer_units(len(hidden)))
         if autoencoder and isinstance(options.units, str) and len(hidden) % 2:
             units[len(hidden) // 2] = "linear"
@@ -174,12 +174,8 @@ def _history(run: Any, member: int) -> dict[str, list[float]]:
 
 def _status(run: Any) -> str:
     history = _history(run, 0)
-    if not history["alpha"]:
-        return ""
-    step = f"step {len(history['alpha'])}"
-    if history["sigma"][-1] == 0:
-        return f"{step}, {history['validation_accuracy'][-1]:.2%} correct"
-    return f"{step}, error {math.sqrt(history['validation_squared_error'][-1]):.3g} of the spread"
+    classify = not any(history["sigma"])
+    return f"step {len(history['alpha'])}, {describe_fit([history], classify=classify)}"
 
 
 def _drive(run: Any, checkpoint: PathLike | None, progress: Progress | None) -> Any:
