@@ -37,6 +37,7 @@ from .inference.result_file import load_result as load_result
 from .inference.retrieval import retrieve as retrieve
 from .inference.training_set import TrainingSet as TrainingSet
 from .network.options import NetworkOptions as NetworkOptions
+from .network.selection import Selection as Selection
 from .network.trained import Network as Network
 from .network.trained import load_network as load_network
 from .network.training import train_network as train_network

@@ -19,6 +19,14 @@ EXAMPLES = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 # For examples whose --data must first be converted: a function (data, folder to write to).
 _CONVERTERS = {"wasp12b": "limbwood.cli.hela_example:convert"}
 
+# Examples that are not retrievals: a description, and the function that takes the options.
+_STUDIES = {
+    "swift": (
+        "A network learns Swift's burst trigger (needs --data)",
+        "limbwood.cli.swift_example:study",
+    )
+}
+
 
 def _head(run_file: Path) -> list[str]:
     """The opening comment: a one-line description, and then where the data come from."""
@@ -30,6 +38,7 @@ def listing() -> str:
     """The examples and their descriptions, for the command's help."""
     width = max(map(len, EXAMPLES))
     lines = [f"{name:<{width}}  {_head(path)[0]}" for name, path in EXAMPLES.items()]
+    lines += [f"{name:<{width}}  {description}" for name, (description, _) in _STUDIES.items()]
     return "\n".join(["\b", *lines])  # the first line stops Typer from rewrapping the rest
 
 
@@ -48,8 +57,12 @@ def example(
     quiet: Quiet = False,
 ) -> None:
     """Write an example's run file and data to DIR, and run it."""
+    if name.lower() in _STUDIES:
+        resolve_name(_STUDIES[name.lower()][1])(data, out, run, seed, threads, overwrite, quiet)
+        return
     if name.lower() not in EXAMPLES:
-        raise InputError(f"unknown example {name!r}; the examples are {', '.join(EXAMPLES)}")
+        known = ", ".join([*EXAMPLES, *_STUDIES])
+        raise InputError(f"unknown example {name!r}; the examples are {known}")
     run_file = EXAMPLES[name.lower()]
     with TemporaryDirectory() as scratch:
         if data is not None and run_file.stem in _CONVERTERS:

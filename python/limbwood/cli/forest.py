@@ -101,7 +101,7 @@ def predict(
 
     from limbwood.cli import forest_training as training
     from limbwood.inference.forest_published import LEAST_DISTINCT_POINTS, distinct_effective_points
-    from limbwood.report.folder import inert
+    from limbwood.text_output import inert
 
     trained = training.load(forest)
     found = trained.votes(training.read_depths(data, trained))[0]

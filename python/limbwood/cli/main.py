@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import limbwood
-from limbwood.cli import check, example, forest, inspect, opacity, retrieve, spectrum
+from limbwood.cli import check, example, forest, inspect, net, opacity, retrieve, spectrum
 from limbwood.cli.options import BAD_INPUT
 from limbwood.errors import InputError
 
@@ -47,6 +47,7 @@ app.command()(inspect.inspect)
 app.command()(retrieve.report)
 app.add_typer(forest.app, name="forest")
 app.add_typer(opacity.app, name="opacity")
+app.add_typer(net.app, name="net")
 
 
 def _refuse(message: str) -> NoReturn:

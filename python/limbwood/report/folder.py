@@ -11,6 +11,7 @@ import numpy as np
 from limbwood.errors import InputError
 from limbwood.files import PathLike, atomic_path
 from limbwood.inference.result import Result
+from limbwood.text_output import inert
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,14 +77,8 @@ def _write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def inert(name: str) -> str:
-    """A name for a CSV file. A spreadsheet would run one such as "=1+1" as a formula."""
-    return "'" + name if name.startswith(tuple("=+-@\t\r")) else name
-
-
 def _write_samples(result: Result, path: Path) -> None:
-    names = list(map(inert, result.samples))
     with atomic_path(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(names)
+        writer.writerow(map(inert, result.samples))
         writer.writerows(np.column_stack(list(result.samples.values())).tolist())

@@ -1,0 +1,283 @@
+"""The commands `net ...`, which train and use neural networks on tables of text."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from limbwood.cli.options import NOT_CONVERGED, OutFolder, Overwrite, Quiet, Seed, Threads
+from limbwood.cli.progress import progress_bar
+from limbwood.errors import InputError
+
+if TYPE_CHECKING:
+    from limbwood.network.trained import Network
+
+app = typer.Typer(help="Train and use neural networks.", no_args_is_help=True)
+
+Csv = Annotated[Path, typer.Argument(metavar="CSV", help="A table, with or without a header.")]
+Net = Annotated[Path, typer.Argument(metavar="NET", help="A saved network, or a network.txt.")]
+OutNet = Annotated[Path, typer.Option("--out", metavar="NET", help="The file to write.")]
+Targets = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A name, an index from 0, or a slice. May be repeated."),
+]
+Positive = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="The class to select. [default: 1 or true]")
+]
+
+
+def _option(metavar: str, text: str, **keywords: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, **keywords)
+
+
+@app.command()
+def train(
+    csv: Csv,
+    out: OutNet,
+    target: Targets = None,
+    classify: Annotated[bool, typer.Option("--classify", help="Targets are classes.")] = False,
+    autoencoder: Annotated[
+        bool, typer.Option("--autoencoder", help="Learn the inputs themselves.")
+    ] = False,
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Not an input. May be repeated.")] = None,
+    validation: Annotated[
+        Path | None, _option("CSV", "Rows that stop the training. [default: a quarter of CSV]")
+    ] = None,
+    layers: Annotated[str | None, _option("N,N", "Hidden units in each layer.")] = None,
+    units: Annotated[
+        str | None, _option("KIND", "silu, sigmoid, tanh, relu, softsign, softplus or linear.")
+    ] = None,
+    members: Annotated[int | None, _option("N", "Networks in the ensemble.")] = None,
+    whitening: Annotated[
+        str | None, _option("KIND", "auto, standard, unit, symmetric, histogram or none.")
+    ] = None,
+    pretrain: Annotated[int | None, _option("N", "Epochs of each Boltzmann machine.")] = None,
+    epochs: Annotated[int | None, _option("N", "Epochs of the quick start.")] = None,
+    steps: Annotated[int | None, _option("N", "The most Hessian-free steps.")] = None,
+    error_bars: Annotated[str | None, _option("KIND", "auto, full, last_layer or none.")] = None,
+    start: Annotated[Path | None, _option("NET", "Begin from this network's weights.")] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train a network. After an interruption, the same command resumes."""
+    from dataclasses import replace
+
+    from limbwood.errors import explained
+    from limbwood.network.columns import Rows, choose_layout
+    from limbwood.network.options import NetworkOptions
+    from limbwood.network.training import train_network
+    from limbwood.text_table import read_table
+
+    if bool(target) == autoencoder or (classify and autoencoder):
+        raise InputError("give either --target COLUMN or --autoencoder")
+    _check_output(out, overwrite)
+    given = {
+        "layers": None if layers is None else layers.replace(",", " ").split(),
+        "units": units.split(",") if units and "," in units else units,
+        "members": members,
+        "input_whitening": whitening,
+        "pretrain_epochs": pretrain,
+        "epochs": epochs,
+        "steps": steps,
+        "error_bars": error_bars,
+    }
+    options = NetworkOptions(**{key: value for key, value in given.items() if value is not None})
+    first = _open(start) if start else None
+
+    def tables(rows: Rows) -> tuple[Any, Any]:
+        return rows.inputs(), None if autoencoder else rows.targets(classify=classify)
+
+    table = read_table(csv, numeric_names=True)
+    layout = choose_layout(table, target or [], ignore or [])
+    if first and first.layout and first.layout.input_names not in (None, layout.input_names):
+        raise InputError(f"{start} takes the inputs {first.layout.input_names}, in that order")
+    inputs, targets = tables(Rows(table, layout.inputs, layout.targets))
+    del table
+    held = None
+    if validation:
+        held = tables(rows := Rows.read(validation, layout))
+        if classify:
+            rows.check_labels([list(set(column)) for column in targets.T], held[1])
+
+    checkpoint = out.with_name(out.name + ".checkpoint")
+    if checkpoint.exists() and not quiet:
+        typer.echo(f"Resuming from {checkpoint}", err=True)
+    with (
+        progress_bar("Training", quiet=quiet) as update,
+        explained(f"training on {csv}", newline=True),
+    ):
+        network = train_network(
+            inputs,
+            targets,
+            options,
+            classify=classify,
+            validation=held,
+            start=first,
+            seed=seed,
+            threads=threads,
+            checkpoint=checkpoint,
+            progress=update,
+        )
+    replace(network, layout=layout, flat=len(layout.targets) == 1).save(out, overwrite=overwrite)
+    checkpoint.unlink()
+    finish_training(network, str(out), quiet)
+
+
+@app.command()
+def predict(
+    net: Net,
+    csv: Csv,
+    threshold: Annotated[
+        float | None,
+        _option(
+            "P", "Of two classes, predict the positive one from this probability.", min=0, max=1
+        ),
+    ] = None,
+    positive: Positive = None,
+    errors: Annotated[bool, typer.Option(help="Give a regression's error bars.")] = True,
+    encode: Annotated[
+        bool, typer.Option("--encode", help="Give an autoencoder's middle layer.")
+    ] = False,
+    threads: Threads = None,
+) -> None:
+    """Write predictions as CSV, with class probabilities or error bars."""
+    import numpy as np
+
+    from limbwood.network.columns import Rows
+    from limbwood.text_output import write_csv
+
+    network = _open(net)
+    if threshold is not None and list(map(len, network.labels)) != [2]:
+        raise InputError("--threshold needs a classifier of two classes")
+    inputs = Rows.for_network(csv, network).inputs()
+    if encode:
+        network = network.halves()[0]
+    outputs = network.outputs(inputs, threads=threads)
+    count = len(network.labels) or outputs.shape[1]
+    names = network.layout.output_names(count) if network.layout else list(map(str, range(count)))
+    tails = [f"_{name}" for name in names] if count > 1 else [""]
+
+    columns = {}
+    if network.labels:
+        for tail, labels, p in zip(tails, network.labels, network.by_group(outputs), strict=True):
+            chosen = p.argmax(axis=1)
+            if threshold is not None:
+                k = network.class_index(positive)
+                chosen = np.where(p[:, k] >= threshold, k, 1 - k)
+            columns[f"prediction{tail}"] = np.array(labels)[chosen]
+            columns |= {f"p{tail}_{label}": v for label, v in zip(labels, p.T, strict=True)}
+    else:
+        found = {"prediction": outputs}
+        if errors and network.has_error_bars:
+            found["error"] = network.error_bars(inputs, threads=threads).reshape(outputs.shape)
+        columns = {kind + t: v[:, k] for kind, v in found.items() for k, t in enumerate(tails)}
+    write_csv(sys.stdout, columns)
+
+
+@app.command()
+def report(
+    net: Net,
+    out: OutFolder,
+    csv: Annotated[
+        Path | None, typer.Argument(metavar="[CSV]", help="Rows to judge it on.")
+    ] = None,
+    target: Targets = None,
+    threshold: Annotated[float, _option("P", "Select from this probability.", min=0, max=1)] = 0.5,
+    positive: Positive = None,
+    against: Annotated[str | None, _option("COLUMN", "Count selected rows against this.")] = None,
+    bins: Annotated[int, _option("N", "Bins of that column.", min=1, max=10_000)] = 20,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw learning curves and, for CSV, the fit or completeness, purity, ROC and counts."""
+    from limbwood.network.columns import Rows
+    from limbwood.report.network_folder import write_network_report
+
+    network = _open(net)
+    summary = write_network_report(
+        network,
+        Rows.for_network(csv, network, target or []) if csv else None,
+        out,
+        positive=positive,
+        threshold=threshold,
+        against=against,
+        bins=bins,
+        overwrite=overwrite,
+    )
+    typer.echo(json.dumps(summary, indent=2))
+
+
+@app.command()
+def skynet(
+    settings: Annotated[Path, typer.Argument(metavar="INP", help="SkyNet's settings.")],
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train from SkyNet's settings and data, and write its output files."""
+    from limbwood.network.skynet_run import run_skynet
+
+    with progress_bar("Training", quiet=quiet) as update:
+        network = run_skynet(settings, overwrite=overwrite, threads=threads, progress=update)
+    finish_training(network, "the network", quiet)
+
+
+@app.command("import")
+def import_network(
+    text: Annotated[Path, typer.Argument(metavar="TXT", help="SkyNet's network.txt.")],
+    out: OutNet,
+    classes: Annotated[
+        list[int] | None, _option("N", "The size of a softmax group; 0 for regression.", min=0)
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Convert a network from SkyNet's format."""
+    from limbwood.network.skynet_files import read_skynet_network
+
+    groups = [size for size in classes if size] if classes else None
+    read_skynet_network(text, groups).save(out, overwrite=overwrite)
+
+
+@app.command()
+def export(
+    net: Net,
+    out: Annotated[Path, _option("TXT", "The network.txt to write.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Convert a network to SkyNet's format."""
+    from limbwood.network.skynet_files import write_skynet_network
+
+    write_skynet_network(_open(net), out, overwrite=overwrite)
+
+
+def _open(path: Path) -> "Network":
+    from limbwood.network.skynet_files import read_skynet_network
+    from limbwood.network.trained import load_network
+
+    with path.open("rb") as file:
+        ours = file.read(8) == b"limbwood"
+    return load_network(path) if ours else read_skynet_network(path)
+
+
+def _check_output(path: Path, overwrite: bool) -> None:
+    """Refuse now what would fail after the training."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--out: cannot write {path}; name a file in a folder that exists")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or add --overwrite")
+
+
+def finish_training(network: "Network", name: str, quiet: bool) -> None:
+    """Say what was saved, and exit with status 3 unless it converged."""
+    if not quiet:
+        shape = "-".join(map(str, network.widths))
+        typer.echo(f"Saved {name}: {len(network)} × {shape}; {network.verdict()}", err=True)
+    if not network.converged:
+        typer.echo(
+            f"Not converged: {name} is saved, but training reached its limit on steps. Allow more.",
+            err=True,
+        )
+        raise typer.Exit(NOT_CONVERGED)

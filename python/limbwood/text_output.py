@@ -1,0 +1,28 @@
+"""Writing tables as CSV, with users' text kept as text."""
+
+import csv
+from collections.abc import Mapping
+from typing import Any, TextIO
+
+import numpy as np
+
+_CHUNK = 10_000
+
+
+def inert(cell: Any) -> Any:
+    """A spreadsheet would run text such as "=1+1" as a formula, unless it follows an apostrophe."""
+    return "'" + cell if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def write_csv(file: TextIO, columns: Mapping[str, Any]) -> None:
+    """Write columns by name. Numbers keep every digit."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(inert, columns))
+    arrays = [np.asarray(column) for column in columns.values()]
+    for at in range(0, len(arrays[0]), _CHUNK):
+        cells = [array[at : at + _CHUNK].tolist() for array in arrays]
+        safe = (
+            c if a.dtype.kind in "fiub" else map(inert, c)
+            for a, c in zip(arrays, cells, strict=True)
+        )
+        writer.writerows(zip(*safe, strict=True))
