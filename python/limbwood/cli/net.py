@@ -175,6 +175,7 @@ def predict(
         if errors and network.has_error_bars:
             found["error"] = network.error_bars(inputs, threads=threads).reshape(outputs.shape)
         columns = {kind + t: v[:, k] for kind, v in found.items() for k, t in enumerate(tails)}
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     write_csv(sys.stdout, columns)
 
 

@@ -1,5 +1,6 @@
 """From the columns of a text table to a network's inputs and targets."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -150,10 +151,11 @@ class Rows:
                 raise InputError(
                     f"{self.table.path}, line {line}: the class is missing; fill it in"
                 )
-            if spellings.setdefault(cell.casefold(), cell) != cell and len(cell) > 1:
+            word = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+            if spellings.setdefault(word, cell) != cell and len(cell) > 1:
                 raise InputError(
                     f"{self.table.path}, line {line}: the classes {cell!r} and "
-                    f"{spellings[cell.casefold()]!r} differ only in case; spell them alike, "
+                    f"{spellings[word]!r} differ only in case or form; spell them alike, "
                     "or further apart"
                 )
         return np.array(cells, dtype=object)
