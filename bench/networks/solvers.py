@@ -9,7 +9,6 @@ import time
 import warnings
 from itertools import product
 
-import numpy as np
 from datasets import Dataset
 
 import limbwood as lw
@@ -36,7 +35,9 @@ def limbwood(data: Dataset, settings, effort, seed):
 def _standardised(data: Dataset, dtype, scale_targets=True):
     """Inputs, targets, held-out inputs, and the function that restores the targets' units."""
     centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
-    x, held = (((v - centre) / (spread + (spread == 0))).astype(dtype) for v in (data.x, data.held_x))
+    x, held = (
+        ((v - centre) / (spread + (spread == 0))).astype(dtype) for v in (data.x, data.held_x)
+    )
     if data.classify:
         return x, data.y, held, lambda labels: labels
     mean, scale = data.y.mean(axis=0), data.y.std(axis=0) if scale_targets else 1

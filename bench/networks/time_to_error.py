@@ -25,8 +25,8 @@ TARGETS = {
     "friedman": (0.03, 0.3),
     "swift": (0.015, 0.1),
     "digits": (0.03, 0.06),
-    "spectra": (70.0, 0.5),
-    "hela": (math.nan, 0.3),
+    "spectra": (70.0, 0.4),
+    "hela": (0.6, 0.3),
 }
 UNTUNED = "hela"  # limbwood keeps its defaults here
 GIVE_UP = 12  # a peer is stopped at this multiple of limbwood's time
@@ -50,7 +50,9 @@ def tune(name, data, solver):
     errors = [within(solve, data, settings, seconds, seed=10) for settings in options]
     order = np.argsort([error if took < 2 * seconds else np.inf for took, error in errors])
     finalists = [options[i] for i in order[:4]]
-    times = [time_to(solve, data, settings, TARGETS[name][0], 2 * seconds) for settings in finalists]
+    times = [
+        time_to(solve, data, settings, TARGETS[name][0], 2 * seconds) for settings in finalists
+    ]
     return finalists[min(range(4), key=lambda i: (max(times[i][1], TARGETS[name][0]), times[i][0]))]
 
 
