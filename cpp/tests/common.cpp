@@ -61,7 +61,7 @@ TEST_CASE("an array file returns what was stored, and notices any damage") {
   const std::string bytes{std::istreambuf_iterator<char>(stream), {}};
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     std::string flipped = bytes;
-    flipped[at] ^= 0x10;
+    flipped[at] = static_cast<char>(flipped[at] + 16);
     for (const std::string& damaged : {flipped, bytes.substr(0, at)}) {
       std::ofstream(path, std::ios::binary) << damaged;
       CHECK_THROWS_AS(ArrayFile::read(path, "sample", 2), InputError);

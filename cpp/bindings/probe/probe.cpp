@@ -15,4 +15,5 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_probe", nullptr, 0, methods};
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python sets this name
 PyMODINIT_FUNC PyInit__probe() { return PyModuleDef_Init(&definition); }

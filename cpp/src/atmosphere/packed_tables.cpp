@@ -77,7 +77,7 @@ bool can_share(const TableGroup& a, const TableGroup& b) {
 void allocate(Blocks& values, std::size_t count) {
   values.reserve(count);
 #if defined(MADV_HUGEPAGE)
-  constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
   void* start = values.data();
   std::size_t bytes = count * sizeof(Block);
   if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
