@@ -30,14 +30,14 @@ def test_the_error_is_the_size_of_the_real_misses(fine, power, coarse):
         problem = rough.problem(data)
         misses.append(problem.predict(RADIUS)[0] - truth)
         errors.append(problem.model_error)
-    assert np.linalg.norm(misses) / np.linalg.norm(errors) == pytest.approx(0.95, abs=0.25)
+    assert 0.6 < np.linalg.norm(misses) / np.linalg.norm(errors) < 1  # they keep a margin
 
 
 def test_fits_cover_the_truth_with_the_error_and_miss_it_without(fine):
     case = Case(("CO", "NH3"))
-    ranks, widths = trials(fine, case, range(16), True, live_points=50)
+    ranks, widths = trials(fine, case, range(24), True, live_points=60)
     for level in (0.68, 0.95):
-        allowed = 3 * np.sqrt(level * (1 - level) / ranks.size)
+        allowed = 3 * np.sqrt(level * (1 - level) / len(ranks))  # a trial's ranks are correlated
         assert coverage(ranks, level).mean() == pytest.approx(level, abs=allowed)
     assert np.median(widths[:, 2:4]) < 0.6 * 0.68 * 4  # the prior of a gas spans four decades
     ranks, _ = trials(fine, case, range(4), False, live_points=50)

@@ -21,8 +21,10 @@ from limbwood.opacity import Table, catalogue, load_table
 
 _NEGLIGIBLE = 0.2  # of a bin's error, which it then raises by 2%
 _WIDE_BINS = 25  # resolving power
-_WINDOW = 41  # samples over which the scatter is averaged
+_WINDOW = 201  # samples over which the scatter is averaged; few of them may hit a line
 _STEP = 0.01  # in the unit cube, for derivatives
+_LEAST_SCALE = 1.25  # evenly spaced lines beat with the samples, which second differences miss
+_REACH = 1.5  # how far from the first fit the truth may lie, in sigmas
 _MOST_BIAS = 0.6  # in sigmas, of any parameter; any combination of them may have twice this
 _AVERAGED = ("Na", "K")  # embedded tables that hold each cell's mean, not a sample
 _FROM_BANDS = ("NH3", "SO2", "C2H2")  # embedded tables that are drawn from wide bands
@@ -35,7 +37,19 @@ def in_wide_bins(forward: Forward) -> FitProblem:
 
 
 def estimate_table_error(forward: Forward, problem: FitProblem, unit: np.ndarray) -> np.ndarray:
-    """One error for each bin, near a point of the unit cube; zeros if all are negligible."""
+    """One error for each bin, given a fit in the unit cube; zeros if all are negligible."""
+    errors, uphill = _errors_at(forward, problem, unit)
+    # Where the data leave room, the fit has slid towards less scatter than the truth may have.
+    further = (unit + _REACH * np.pad(uphill, (0, len(unit) - len(uphill)))).clip(_STEP, 1 - _STEP)
+    if not errors.any() or problem.evaluate([further], 1)[2][0]:
+        return errors
+    return np.maximum(errors, _errors_at(forward, problem, further)[0])
+
+
+def _errors_at(
+    forward: Forward, problem: FitProblem, unit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `_widened` gives for the scatter and slopes at one point."""
     weights, sampled = forward.matrix, sampled_tables(forward)
     # Towards the middle, so that no step leaves the cube.
     steps = np.diag(np.where(unit < 0.5, _STEP, -_STEP))[: len(forward.parameters.names)]
@@ -64,6 +78,9 @@ def describe_table_error(forward: Forward, errors: np.ndarray) -> str:
     sampled, ratio = sampled_tables(forward), errors / forward.depth_errors
     coarse = [t.name for t in sampled if t.grid.resolution < 10_000 and t.name in catalogue.NAMES]
     remedy = f"run `limbwood opacity fetch {' '.join(coarse)}`" if coarse else "use finer tables"
+    powers = np.concatenate([one.wavelength / one.half_width / 2 for one in forward.spectra])
+    if np.median(ratio) > 2 and np.median(powers) > 50:
+        remedy += ", or set bin_to = 30 in each [[data]] table"
     rough = [t.name for t in sampled if t.source["first_look"] and t.name in _FROM_BANDS]
     caution = f". The embedded {', '.join(rough)} can err by more than this" if rough else ""
     return (
@@ -117,23 +134,20 @@ def _binned_moments(forward: Forward, samples: Grid, noise: np.ndarray) -> np.nd
 
 def _widened(
     variance: np.ndarray, pull: np.ndarray, slopes: np.ndarray, data_variance: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """The errors, multiplied until a linearised fit's bias is small beside its intervals.
 
+    With them comes the step of one sigma in the parameters that most raises the scatter.
     `pull` [bin, parameter] is the covariance of a bin's noise with the noise of its `slopes`.
     """
     prior = 12 * np.eye(slopes.shape[1])  # the precision of the unit cube
-
-    def is_biased(scale: float) -> bool:
+    scale = _LEAST_SCALE * float((variance > _NEGLIGIBLE**2 * data_variance).any())
+    while True:
         weights = 1 / (data_variance + scale**2 * variance)
         covariance = np.linalg.inv(prior + slopes.T @ (slopes * weights[:, None]))
         bias = covariance @ (weights @ pull)
-        each = (bias**2 > _MOST_BIAS**2 * covariance.diagonal()).any()
-        return bool(each or weights @ pull @ bias > (2 * _MOST_BIAS) ** 2)
-
-    if (variance < _NEGLIGIBLE**2 * data_variance).all() and not is_biased(0):
-        return np.zeros_like(variance)
-    scale = 1.0
-    while is_biased(scale):
-        scale *= 1.03
-    return scale * np.sqrt(variance)
+        length = np.sqrt(abs(weights @ pull @ bias))  # in sigmas
+        worst = np.max(abs(bias) / np.sqrt(covariance.diagonal()), initial=length / 2)
+        if not worst > _MOST_BIAS:
+            return scale * np.sqrt(variance), bias / (length or 1)
+        scale = max(_LEAST_SCALE, 1.03 * scale)
