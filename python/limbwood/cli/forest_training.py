@@ -10,7 +10,8 @@ import numpy as np
 from limbwood.errors import InputError, import_extra
 from limbwood.files import atomic_path
 from limbwood.forest import RandomForest, Validation, validate
-from limbwood.inference.forest_published import ForestMN18, observed
+from limbwood.inference.forest_mn18 import ForestMN18
+from limbwood.inference.forest_published import observed
 from limbwood.inference.hela import read_array, read_hela
 from limbwood.inference.method import Settings
 from limbwood.inference.training_rows import to_targets

@@ -1,16 +1,14 @@
-"""The two published forests, as published. Their samples are not posteriors."""
+"""What the two published forests share. Their samples are not posteriors."""
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from limbwood._native import core
-from limbwood.errors import InputError, import_extra
-from limbwood.forest import PathTrees, RandomForest
+from limbwood.errors import InputError
 from limbwood.inference.assemble import make_result
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.hela import read_hela
@@ -23,18 +21,21 @@ from limbwood.inference.training_rows import (
     check_against,
     draw_from_prior,
     from_targets,
-    to_targets,
 )
 from limbwood.observations import Spectrum
 
 LEAST_DISTINCT_POINTS = 20  # effective ones; with fewer, the samples have collapsed
 _MOST_TRAINING_VALUES = 250_000_000  # spectra × points, at about 20 bytes each
 _MOST_DEFAULT_SPECTRA = 100_000
-_TREES_PER_STEP = 1000
-_NOISE_STREAM = 1, 0
 
 
-class _Published(Method):
+class Votes(NamedTuple):
+    values: np.ndarray  # [trees, parameters]
+    weights: np.ndarray
+    ln_l: np.ndarray
+
+
+class PublishedForest(Method):
     """The options that both share.
 
     Parameters
@@ -112,13 +113,12 @@ class _Published(Method):
         problem: FitProblem,
         settings: Settings,
         rows: TrainingRows,
-        values: np.ndarray,
-        weights: np.ndarray,
-        ln_l: np.ndarray,
+        votes: Votes,
         began: float,
         failures: list[str],
         diagnostics: dict[str, Any],
     ) -> Result:
+        values, weights, ln_l = votes
         distinct = distinct_effective_points(values, weights)
         if distinct < LEAST_DISTINCT_POINTS:
             failures.append(
@@ -148,133 +148,6 @@ class _Published(Method):
         )
 
 
-class ForestMN18(_Published):
-    """The forest of Márquez-Neila et al. (2018): noisy training spectra, and one vote per tree.
-
-    Parameters
-    ----------
-    noise
-        Added to each training depth, as a fraction. A HELA grid has its own already.
-    min_impurity_decrease
-        For parameters scaled from 0 to 100, as in that paper's code.
-    grow
-        "whole" trees, with scikit-learn; or only the "paths" that these data follow, which gives
-        votes of the same distribution much sooner, but no feature importance.
-    """
-
-    name: Literal["forest-mn18"] = "forest-mn18"
-    trees: int = Field(default=1000, ge=1, le=1_000_000)
-    noise: float = Field(default=50e-6, ge=0, lt=0.01)
-    min_impurity_decrease: float = Field(default=0.01, ge=0)
-    grow: Literal["whole", "paths"] = "whole"
-
-    def train(self, depths: np.ndarray, targets: np.ndarray, settings: Settings) -> RandomForest:
-        """Whole trees that predict `targets` from noisy `depths`."""
-
-        def report(grown: int) -> None:
-            settings.progress(Progress(grown / self.trees, len(depths), f"{grown:,} trees"))
-
-        return RandomForest.train(
-            depths,
-            targets,
-            trees=self.trees,
-            progress=report,
-            **self._tree_options(settings),
-        )
-
-    def with_noise(self, rows: TrainingRows, seed: int) -> np.ndarray:
-        if rows.noisy:
-            return rows.depths
-        random = np.random.default_rng([*_NOISE_STREAM, seed])
-        return rows.depths + self.noise * random.standard_normal(rows.depths.shape, np.float32)
-
-    def run(self, problem: Problem, settings: Settings) -> Result:
-        problem, diagnostics = self.learnable(problem), {}
-        if self.grow == "whole":
-            import_extra("sklearn", self.name, "learn")
-        began = time.perf_counter()
-        rows = self.training_rows(problem, settings)
-        inputs, targets = (
-            self.with_noise(rows, settings.seed),
-            to_targets(rows.values, problem.priors),
-        )
-        if self.grow == "whole":
-            forest = self.train(inputs, targets, settings)
-            votes = forest.votes(observed(problem.spectra), settings.threads)[0]
-            diagnostics["importance"] = dict(zip(problem.names, forest.importance.T, strict=True))
-        else:
-            trees = PathTrees(inputs, targets, **self._tree_options(settings))
-            votes = trees.votes(observed(problem.spectra), self.trees)
-        values = _within_priors(votes, problem)
-        ln_l = problem.log_likelihood(values, settings.threads)
-        weights = np.ones(len(values))
-        return self._result(problem, settings, rows, values, weights, ln_l, began, [], diagnostics)
-
-    def _tree_options(self, settings: Settings) -> dict[str, Any]:
-        return {
-            "features_per_split": self.features_per_split,
-            "min_impurity_decrease": self.min_impurity_decrease / 100**2,
-            "seed": settings.seed,
-            "threads": settings.threads,
-        }
-
-
-class ForestNM20(_Published):
-    """The forest of Nixon & Madhusudhan (2020): each tree's vote is weighted by its likelihood.
-
-    Trees are added by the thousand, until the symmetric KL divergence between successive histograms
-    of each parameter, in `bins` bins across its range, is under `tolerance`.
-    """
-
-    name: Literal["forest-nm20"] = "forest-nm20"
-    tolerance: float = Field(default=1e-3, gt=0)
-    bins: int = Field(default=50, ge=2, le=10_000)
-    max_trees: int = Field(default=100_000, ge=2 * _TREES_PER_STEP, le=10_000_000)
-
-    def run(self, problem: Problem, settings: Settings) -> Result:
-        problem, began = self.learnable(problem), time.perf_counter()
-        rows = self.training_rows(problem, settings)
-        trees = PathTrees(
-            rows.depths,
-            to_targets(rows.values, problem.priors),
-            features_per_split=self.features_per_split,
-            seed=settings.seed,
-            threads=settings.threads,
-        )
-        bounds = trees.scaling.low, trees.scaling.low + trees.scaling.span
-        votes, ln_l = np.empty((0, problem.dimensions)), np.empty(0)
-        divergences, failures = [], []
-        while True:
-            grown = len(votes)
-            more = trees.votes(
-                observed(problem.spectra), min(_TREES_PER_STEP, self.max_trees - grown), grown
-            )
-            votes = np.concatenate([votes, more])
-            scores = problem.log_likelihood(_within_priors(more, problem), settings.threads)
-            ln_l = np.concatenate([ln_l, scores])
-            settings.progress(Progress(None, rows.calls + len(votes), f"{len(votes):,} trees"))
-            if not grown:
-                continue
-            divergences.append(
-                core.histogram_divergence(votes, ln_l, grown, *bounds, self.bins, settings.threads)
-            )
-            if divergences[-1] < self.tolerance and len(more) == _TREES_PER_STEP:
-                break
-            if len(votes) == self.max_trees:
-                failures.append(
-                    f"not converged: the divergence is still {divergences[-1]:.2g} after "
-                    f"{len(votes):,} trees; raise max_trees"
-                )
-                break
-        if np.isneginf(ln_l).all():
-            raise InputError("the model rejects every tree's prediction; check the training set")
-        values, weights = _within_priors(votes, problem), np.exp(ln_l - ln_l.max())
-        diagnostics = {"divergences": divergences}
-        return self._result(
-            problem, settings, rows, values, weights, ln_l, began, failures, diagnostics
-        )
-
-
 def observed(spectra: Sequence[Spectrum]) -> np.ndarray:
     """All the depths, less any fixed offsets, as the model would predict them."""
     return np.concatenate([one.depth - _fixed(one.offset) for one in spectra])
@@ -295,7 +168,7 @@ def _fixed(offset: Any) -> float:
     return offset or 0.0
 
 
-def _within_priors(votes: np.ndarray, problem: FitProblem) -> np.ndarray:
+def within_priors(votes: np.ndarray, problem: FitProblem) -> np.ndarray:
     """Parameter values of votes, which rounding may have taken just past a bound."""
     bounds = np.array([prior.bounds for prior in problem.priors.values()])
     return from_targets(votes, problem.priors).clip(*bounds.T)

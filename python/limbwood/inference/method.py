@@ -21,8 +21,8 @@ METHODS = {
     "nested": "limbwood.inference.nested:Nested",
     "forest": "limbwood.inference.forest:Forest",
     "multinest": "limbwood.inference.multinest:MultiNest",
-    "forest-mn18": "limbwood.inference.forest_published:ForestMN18",
-    "forest-nm20": "limbwood.inference.forest_published:ForestNM20",
+    "forest-mn18": "limbwood.inference.forest_mn18:ForestMN18",
+    "forest-nm20": "limbwood.inference.forest_nm20:ForestNM20",
 }
 
 

@@ -1,0 +1,86 @@
+"""Long statistical checks of the forest.
+
+python bench/forest_checks.py [coverage] [modes] [ten]
+"""
+
+import dataclasses
+import sys
+
+import numpy as np
+from scipy.stats import norm
+
+import forest_cases as cases
+import limbwood as lw
+from limbwood.forest.validation import LEVELS
+
+
+def coverage(count=500, compared=25):
+    """Truths from the prior of HD 209458b's three parameters, with its errors as the noise."""
+    real, random = cases.hd209458b(), np.random.default_rng(0)
+    (data,) = real.spectra
+    truths = real.transform(random.random((count, real.dimensions)))
+    ranks, widths, results = [], [], []
+    for seed, (truth, depth) in enumerate(zip(truths, real.predict(truths), strict=True)):
+        noisy = dataclasses.replace(data, depth=random.normal(depth, data.depth_error))
+        problem = lw.FitProblem(real.parameters, real.model, [noisy])
+        result = lw.retrieve(problem, lw.Forest(effective_samples=2000), seed=seed, threads=1)
+        ranks.append(result.weights @ (result.values < truth))
+        results.append((result.converged, result.model_calls))
+        if seed < compared:
+            nested = lw.retrieve(problem, "nested", seed=seed, threads=1)
+            spans = [
+                [np.ptp(one.quantiles(name)) for name in real.names] for one in (result, nested)
+            ]
+            widths.append([*np.divide(*spans), result.ln_z - nested.ln_z])
+    converged, calls = np.transpose(results)
+    print(f"{converged.sum()} of {count} converged, in a median of {np.median(calls):,.0f} calls")
+    for low, high in ((LEVELS[1], LEVELS[3]), (LEVELS[0], LEVELS[4])):
+        inside = np.mean((np.array(ranks) > low) & (np.array(ranks) < high), axis=0)
+        error = np.sqrt((high - low) * (1 - high + low) / count)
+        print(f"{high - low:.0%} intervals of {real.names} cover {inside} ± {error:.3f}")
+    print(
+        f"On {compared}, widths over nested's and then ln Z less nested's: mean "
+        f"{np.mean(widths, axis=0).round(3)}, scatter {np.std(widths, axis=0).round(3)}"
+    )
+
+
+def modes(seeds=40):
+    """Two Gaussians of equal mass, the second in a smaller volume."""
+    print("| Parameters | Volume ratio | `exploration` | Both found |\n|---|---|---|---|")
+    for dimensions, ratio, exploration in (
+        (3, 27, 1),
+        (3, 512, 1),
+        (3, 512, 4),
+        (6, 27, 1),
+        (6, 512, 1),
+    ):
+        narrow = 0.02 / ratio ** (1 / dimensions)
+
+        def ln_l(x, narrow=narrow):
+            peaks = (norm.logpdf(x, *peak).sum(axis=1) for peak in ((0.25, 0.02), (0.7, narrow)))
+            return np.logaddexp(*peaks) - np.log(2)
+
+        priors = {f"x{i}": lw.Uniform(0, 1) for i in range(dimensions)}
+        problem, method = (
+            lw.Problem(priors, ln_l, vectorised=True),
+            lw.Forest(exploration=exploration),
+        )
+        runs = [lw.retrieve(problem, method, seed=seed, threads=1) for seed in range(seeds)]
+        found = sum(abs(run.ln_z) < 0.1 for run in runs)
+        print(f"| {dimensions} | {ratio} | {exploration} | {found} of {seeds} |", flush=True)
+
+
+def ten(seeds=8):
+    """The scatter between seeds at ten parameters."""
+    problem = cases.hd209458b_cloudy()
+    for seed in range(seeds):
+        run = lw.retrieve(problem, "forest", seed=seed)
+        print(
+            f"converged {run.converged}, {run.model_calls:,} calls, ln Z {run.ln_z:.2f}", flush=True
+        )
+
+
+if __name__ == "__main__":
+    parts = {"coverage": coverage, "modes": modes, "ten": ten}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
