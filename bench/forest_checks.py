@@ -1,6 +1,6 @@
 """Long statistical checks of the forest.
 
-python bench/forest_checks.py [coverage] [modes] [ten]
+python bench/forest_checks.py [agreement] [coverage] [modes] [ten]
 """
 
 import dataclasses
@@ -12,6 +12,25 @@ from scipy.stats import norm
 import forest_cases as cases
 import limbwood as lw
 from limbwood.forest.validation import LEVELS
+
+
+def agreement(seeds=10):
+    """The forest less nested sampling, each averaged over seeds."""
+    for make in (cases.wasp12b, cases.hd209458b, cases.hd209458b_co):
+        problem, quantiles, ln_z = make(), [], []
+        for method in ("forest", "nested"):
+            runs = [lw.retrieve(problem, method, seed=seed) for seed in range(seeds)]
+            quantiles.append(np.mean([list(map(run.quantiles, run.names)) for run in runs], axis=0))
+            ln_z.append([run.ln_z for run in runs])
+        widths = np.ptp(quantiles, axis=2)
+        shifts = (quantiles[0] - quantiles[1])[:, 1] / (widths[1] / 2)
+        print(
+            f"{make.__name__}: medians within {abs(shifts).max():.3f} sigma, intervals within "
+            f"{abs(widths[0] / widths[1] - 1).max():.1%}; ln Z {np.mean(ln_z, axis=1).round(2)}, "
+            f"scatter {np.std(ln_z, axis=1).round(3)}"
+            f"; the forest's medians {quantiles[0][:, 1].round(2)}",
+            flush=True,
+        )
 
 
 def coverage(count=500, compared=25):
@@ -81,6 +100,6 @@ def ten(seeds=8):
 
 
 if __name__ == "__main__":
-    parts = {"coverage": coverage, "modes": modes, "ten": ten}
+    parts = {"agreement": agreement, "coverage": coverage, "modes": modes, "ten": ten}
     for part in sys.argv[1:] or parts:
         parts[part]()
