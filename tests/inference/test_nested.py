@@ -122,3 +122,9 @@ def test_a_noisy_likelihood_has_not_converged():
     result = run(SQUARE, lambda values: 10 * random.normal(size=len(values)), live_points=50)
     assert not result.converged
     assert result.warnings[0].startswith("not converged")
+
+
+def test_a_batch_of_one_point():
+    ln_l = iter([-1.0])  # every point but the first ties at the top
+    result = lw.retrieve(lw.Problem(SQUARE, lambda values: next(ln_l, 0.0)), "nested")
+    assert result.ln_z == pytest.approx(0, abs=0.01)

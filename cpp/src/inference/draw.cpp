@@ -19,6 +19,7 @@ namespace {
 constexpr double kFade = 2;  // below the level, the bound falls as this power of the density
 constexpr double kLeastMissed = 0.07, kMostMissed = 0.25;  // shares of the starts
 constexpr double kMissPenalty = 8;  // missing a tenth more must save a factor e^0.8 in calls
+constexpr double kCheapCalls = 8;   // for each point
 constexpr double kStrayDepth = 1;   // in ln density, below the level
 constexpr double kMostLnDensity = 1e4;
 constexpr int kMostAttempts = 2000;  // for one proposal
@@ -32,7 +33,7 @@ double ln_height(double ln_density, double level) {
 
 // A higher level costs fewer calls, roughly as exp(−level), but misses more starts. Where the fit
 // is good, missing few is nearly free; where it is poor, missing more saves many calls.
-double choose_level(std::vector<double> ln_densities, double effort) {
+double choose_level(std::vector<double> ln_densities, double effort, double care) {
   const auto missed_at = [&](double level) {
     double sum = 0;
     for (const double one : ln_densities) {
@@ -46,10 +47,11 @@ double choose_level(std::vector<double> ln_densities, double effort) {
   const double most_missed = kMostMissed / effort;
   std::pair best(-std::numeric_limits<double>::infinity(), 0.0);
   double level = ln_densities[ln_densities.size() * most_missed] + 2;
-  for (double missed = 1; missed > kLeastMissed / effort && level > best.first; level -= 0.125) {
+  double missed = 1;
+  while (missed > kLeastMissed / care && level > best.first) {
     missed = missed_at(level);
-    if (missed > most_missed) continue;
-    best = std::max(best, {level - kMissPenalty * effort * missed, level});
+    if (missed <= most_missed) best = std::max(best, {level - kMissPenalty * care * missed, level});
+    level -= 0.125;
   }
   return best.second;
 }
@@ -65,8 +67,8 @@ bool propose(const Density& density, Density::Probe& probe, double level, Random
   return false;
 }
 
-// Proposals above the floor, one for each start; fewer if they cost too much. Start i uses
-// levels[i % 2], and so do the proposals that go to it.
+// Proposals above the floor, one for each start; fewer if they cost too much. Each half of
+// the starts has its own level.
 std::array<Points, 2> collect(const ReplaceTask& task, const Density& density,
                               std::array<double, 2> levels, double most_calls) {
   const std::size_t d = task.starts.dimensions, count = task.starts.size();
@@ -113,17 +115,20 @@ std::array<Points, 2> collect(const ReplaceTask& task, const Density& density,
 }  // namespace
 
 std::optional<Replacement> draw(const ReplaceTask& task, const Density& density, double effort,
-                                double most_calls) {
+                                Costs costs) {
   // Each half of the starts sets the level for the other, so no start shapes its own move.
-  const std::size_t count = task.starts.size();
+  const std::size_t count = task.starts.size(), middle = (count + 1) / 2;
+  if (count < 2) return {};
   Density::Probe probe(density);
   std::array<std::vector<double>, 2> ln_densities;
   for (std::size_t i = 0; i < count; ++i) {
-    ln_densities[i % 2].push_back(probe.ln_density(task.starts.row(i)));
+    ln_densities[i / middle].push_back(probe.ln_density(task.starts.row(i)));
   }
-  const std::array levels{choose_level(ln_densities[1], effort),
-                          choose_level(ln_densities[0], effort)};
-  const std::array<Points, 2> hits = collect(task, density, levels, most_calls);
+  // Starts that stay put slightly bias ln Z over many modes, so miss fewer while draws are cheap.
+  const double care = effort * std::clamp(kCheapCalls / (costs.last + 1e-9), 1.0, 5.0);
+  const std::array levels{choose_level(ln_densities[1], effort, care),
+                          choose_level(ln_densities[0], effort, care)};
+  const std::array<Points, 2> hits = collect(task, density, levels, costs.most);
   if (hits[0].size() < ln_densities[0].size() || hits[1].size() < ln_densities[1].size()) return {};
 
   Points ends = task.starts;
@@ -131,12 +136,13 @@ std::optional<Replacement> draw(const ReplaceTask& task, const Density& density,
   std::vector<std::size_t> kin;
   Random random(task.seed, {kAcceptStream});
   for (std::size_t i = 0; i < count; ++i) {
-    const double level = levels[i % 2], *proposal = hits[i % 2].row(i / 2);
+    const std::size_t half = i / middle, row = i % middle;
+    const double level = levels[half], *proposal = hits[half].row(row);
     const double proposed = probe.ln_density(proposal);
-    double ln_density = ln_densities[i % 2][i / 2];
+    double ln_density = ln_densities[half][row];
     if (random.uniform() < std::exp(ln_height(ln_density, level) - ln_height(proposed, level))) {
       std::copy_n(proposal, ends.dimensions, ends.row(i));
-      ends.ln_l[i] = hits[i % 2].ln_l[i / 2];
+      ends.ln_l[i] = hits[half].ln_l[row];
       ln_density = proposed;
     } else {
       kin.push_back(i);

@@ -196,6 +196,7 @@ void Nested::replace_worst(Evaluator& evaluator) {
   Points next = gather(live, roles.survivors);
   const double insertion = insertion_z(next.ln_l, ends.ln_l);
   std::vector<std::int64_t> families;
+  families.reserve(capacity());
   std::vector<std::size_t> fresh;
   for (const std::size_t i : roles.survivors) families.push_back(state_.families[i]);
   for (std::size_t i = 0; i < ends.size(); ++i) {

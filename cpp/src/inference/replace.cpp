@@ -41,11 +41,12 @@ Replace draw_or_walk(double effort) {
     double& last_calls = tuned(tuning, "last calls", 1, 0)[0];
     double& walk_calls =
         tuned(tuning, "walk calls", 1, effort * 8 * (task.starts.dimensions + 2))[0];
-    const Density density(points_to_fit(task, last_calls / effort),
-                          task.evaluator.problem().periodic(), task.evaluator.threads());
+    Density density(points_to_fit(task, last_calls / effort), task.evaluator.problem().periodic(),
+                    task.evaluator.threads());
+    density.cover_outliers(task.guides, task.dead);
     // After a plateau the guides span far more than the region, and walks do as badly as draws.
-    std::optional<Replacement> made =
-        draw(task, density, effort, kDrawAdvantage * walk_calls / task.surviving);
+    std::optional<Replacement> made = draw(
+        task, density, effort, {last_calls / effort, kDrawAdvantage * walk_calls / task.surviving});
     if (!made) {
       const double tried = calls_per_point();
       made = walk(task, density, effort, tuning);

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-struct Stopped {};  // unwinds an item after another has failed
+struct Stopped : std::exception {};  // unwinds an item after another has failed
 
 }  // namespace
 

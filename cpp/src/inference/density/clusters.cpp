@@ -20,7 +20,7 @@ constexpr std::size_t kAxesTried = 3;
 constexpr int kRefinements = 4, kMostDepth = 12;
 constexpr double kSplitPenalty = 4;
 
-Index fewest_points(Index dimensions) { return 2 * dimensions + 4; }
+Index fewest_points(Index dimensions) { return std::max(2 * dimensions + 1, dimensions + 3); }
 
 MatrixXd rows_on(const MatrixXd& points, const Side& side, bool which) {
   std::vector<Index> rows;
@@ -104,6 +104,7 @@ std::pair<double, double> best_cut(const ArrayXd& values, Index fewest) {
 // The best cut across an axis, refined by moving each point to the likelier Gaussian.
 std::optional<Split> best_split(const MatrixXd& points) {
   std::vector<std::pair<std::pair<double, double>, Index>> cuts;
+  cuts.reserve(points.cols());
   for (Index j = 0; j < points.cols(); ++j) {
     cuts.emplace_back(best_cut(points.col(j), fewest_points(points.cols())), j);
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "inference/density/clusters.hpp"
@@ -14,6 +14,8 @@ namespace limbwood {
 namespace {
 
 constexpr std::size_t kMostPoints = 3000;
+constexpr std::size_t kMostOutliers = 4, kMostForOutliers = 10;  // flows, and dimensions
+constexpr double kOutlierDepth = 2;  // in ln density, below the lowest tenth of the points
 constexpr double kSplitPenalty = 10;
 constexpr double kWholeWeight = 0.2;  // the flow of all the points covers the seams between parts
 
@@ -31,7 +33,7 @@ double widest_gap(const Points& points, std::size_t coordinate) {
   return wrap(widest.second);
 }
 
-using Flows = std::map<const Cluster*, std::optional<Flow>>;
+using Flows = std::map<const Cluster*, std::unique_ptr<Flow>>;
 
 struct Mixture {
   std::vector<const Cluster*> clusters;
@@ -52,10 +54,11 @@ Mixture best_mixture(const Cluster& cluster, const Flows& flows) {
 
 // Sets `root` to the points' tree of clusters, and fits a flow to each.
 Flows fit_flows(const Eigen::MatrixXd& points, int threads, Cluster& root) {
-  Flows flows{{&root, std::nullopt}};
+  Flows flows;
+  flows[&root];
   parallel_for(2, threads, [&](std::size_t job) {
     if (job == 0) root = find_clusters(points);
-    if (job == 1) flows.at(&root).emplace(points);
+    if (job == 1) flows.at(&root) = std::make_unique<Flow>(points);
   });
   std::vector<const Cluster*> clusters{&root};
   for (std::size_t i = 0; i < clusters.size(); ++i) {
@@ -64,8 +67,9 @@ Flows fit_flows(const Eigen::MatrixXd& points, int threads, Cluster& root) {
       flows[&part];
     }
   }
-  parallel_for(clusters.size() - 1, threads,
-               [&](std::size_t i) { flows.at(clusters[i + 1]).emplace(clusters[i + 1]->points); });
+  parallel_for(clusters.size() - 1, threads, [&](std::size_t i) {
+    flows.at(clusters[i + 1]) = std::make_unique<Flow>(clusters[i + 1]->points);
+  });
   return flows;
 }
 
@@ -100,6 +104,41 @@ Density::Density(const Points& points, const std::vector<bool>& periodic, int th
   add(&root, parts.size() > 1 ? kWholeWeight : 1);
   for (const Cluster* part : parts) {
     if (part != &root) add(part, (1 - kWholeWeight) * part->points.rows() / n);
+  }
+}
+
+void Density::cover_outliers(const Points& points, const Points& dead) {
+  const std::size_t d = points.dimensions, n = points.size(), count = 3 * d + 4;
+  if (d > kMostForOutliers || n < 4 * count) return;
+  Probe probe(*this);
+  std::vector<std::pair<double, std::size_t>> ranked(n);
+  for (std::size_t i = 0; i < n; ++i) ranked[i] = {probe.ln_density(points.row(i)), i};
+  std::ranges::sort(ranked);
+  const double low = ranked[n / 10].first - kOutlierDepth;
+  std::vector<std::pair<double, const double*>> near;  // squared distances
+  for (std::size_t rank = 0, added = 0; ranked[rank].first < low && added < kMostOutliers; ++rank) {
+    const double* outlier = points.row(ranked[rank].second);
+    if (Probe(*this).ln_density(outlier) >= low) continue;
+    near.clear();
+    const auto measure = [&](const Points& among, std::size_t first) {
+      for (std::size_t i = first; i < among.size(); ++i) {
+        double sum = 0;
+        for (std::size_t j = 0; j < d; ++j) sum += std::pow(among.row(i)[j] - outlier[j], 2);
+        near.emplace_back(sum, among.row(i));
+      }
+    };
+    measure(points, 0);
+    measure(dead, dead.size() - std::min(dead.size(), 2 * n));
+    std::ranges::partial_sort(near, near.begin() + count, {},
+                              [](const auto& one) { return one.first; });
+    Eigen::MatrixXd matrix(count, d);
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t j = 0; j < d; ++j) matrix(i, j) = wrap(near[i].second[j] - origin_[j]);
+    }
+    flows_.emplace_back(matrix);
+    weights_.push_back(2.0 * count / n);  // only the weights' ratios matter
+    ln_weights_.push_back(std::log(weights_.back()));
+    ++added;
   }
 }
 

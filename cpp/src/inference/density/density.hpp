@@ -16,6 +16,10 @@ class Density {
  public:
   Density(const Points& points, const std::vector<bool>& periodic, int threads);
 
+  // Adds a flow around each point that the fit leaves out, shaped on its nearest live and dead
+  // neighbours. A mode with too few points to fit would otherwise die out by chance.
+  void cover_outliers(const Points& points, const Points& dead);
+
   const Flow& flow(std::size_t i) const { return flows_[i]; }
 
   // A flow, chosen by its weight.
