@@ -72,9 +72,10 @@ void register_parts(py::module_& module) {
   });
 
   py::class_<Gas>(module, "Gas")
-      .def(py::init<std::string, double, double, std::optional<Profile>, int, double>(), "name"_a,
-           "mass"_a, "polarisability"_a, "abundance"_a = py::none(), "equilibrium_index"_a = -1,
-           "background_share"_a = 0)
+      .def(py::init<std::string, double, double, std::optional<Profile>, int,
+                    std::optional<Value>>(),
+           "name"_a, "mass"_a, "polarisability"_a, "abundance"_a = py::none(),
+           "equilibrium_index"_a = -1, "background_weight"_a = py::none())
       .def_readonly("name", &Gas::name);
   module.def("hydrogen_and_helium", hydrogen_and_helium);
 
@@ -85,7 +86,8 @@ void register_parts(py::module_& module) {
         return Equilibrium{metallicity, ratio, quench, z, c, t, p, to_vector(logs)};
       }));
   py::class_<Aerosol>(module, "Aerosol")
-      .def(py::init<Profile, Shape, bool>(), "amount"_a, "shape"_a, "per_mass"_a);
+      .def(py::init<Profile, Shape, bool, double>(), "amount"_a, "shape"_a, "per_mass"_a,
+           "scale"_a = 1);
   py::class_<Limb>(module, "Limb")
       .def(py::init<Profile, std::optional<Value>, std::vector<Aerosol>, Value>());
   py::class_<StellarRegion>(module, "StellarRegion").def(py::init<Value, Shape>());

@@ -20,7 +20,7 @@ TransitSettings grey_planet() {
   settings.reference_pressure = settings.bottom_pressure = 10;
   settings.top_pressure = 1e-9;
   settings.gases = {{"filler", 2.3, 0, {}, -1, 1}};
-  settings.limbs = {{Value::parameter(0), {}, {{0.01, power_law(1, 1, 0), true}}}};
+  settings.limbs = {{Value::parameter(0), {}, {{0.01, power_law(1, 0), true}}}};
   return settings;
 }
 

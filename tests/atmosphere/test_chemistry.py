@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import limbwood as lw
-from limbwood.atmosphere.fastchem import SOLAR_ABUNDANCES
+from limbwood.atmosphere.fastchem import SOLAR_ABUNDANCES, tabulate
 
 GASES = ("H2O", "CO", "CO2", "CH4", "NH3", "Na")
 
@@ -74,6 +74,16 @@ def test_quenching_and_free_overrides(capfd):
     assert_allclose(found["H2O"], 0.1)
     assert_allclose(sum(list(found.values())[2:]), 1)
     assert capfd.readouterr().out == ""  # a spectrum may be on its way to standard output
+
+
+@pytest.mark.parametrize(
+    ("gas", "message"),
+    [("13CO", "constants for 13CO"), ("HDO", "tell HDO from H2O"), ("HNC", "tell HNC from HCN")],
+)
+def test_equilibrium_does_not_give_a_rare_gas_the_abundance_of_its_common_form(gas, message):
+    pytest.importorskip("pyfastchem")
+    with pytest.raises(lw.InputError, match=message):
+        tabulate(["H2O", gas], (1, 1), (0.5, 0.5), (1000, 1000), (1, 1), None)
 
 
 def test_equilibrium_refuses_what_it_cannot_give(tmp_path):

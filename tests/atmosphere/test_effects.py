@@ -195,3 +195,18 @@ def test_large_mie_spheres_block_twice_their_area(planets, tmp_path):
     expected = planets.expected(aerosol=lambda p, number, mass: 1e-23 * number * sigma)
     assert np.abs(expected - planets.expected()).max() > 1e-4
     assert_allclose(planets.depths(clouds=lw.Clouds(mie=mie)), expected, **CLOSE)
+
+
+@pytest.mark.parametrize(("factor", "slope", "kelvin"), [(1e10, -20, 1130), (1e9, -12, 300)])
+def test_a_thick_steep_haze_is_not_lost_to_single_precision(planets, factor, slope, kelvin):
+    sigma = factor * 5.31e-31 * (planets.wavelengths / 0.35) ** slope
+    expected = planets.expected(temperature=kelvin, aerosol=lambda p, number, mass: number * sigma)
+    clouds = lw.Clouds(haze=lw.Haze(factor=factor, slope=slope))
+    found = planets.depths(clouds=clouds, atmosphere=lw.Atmosphere(temperature=kelvin))
+    assert_allclose(found, expected, **CLOSE)
+
+
+def test_the_helium_ratio_can_be_fitted(planets):
+    air = lw.Atmosphere(temperature=1130, helium_ratio=lw.Uniform(0, 1))
+    found = planets.depths({"atmosphere.helium_ratio": 0.6}, atmosphere=air)
+    assert_allclose(found, planets.expected(background={"H2": 0.625, "He": 0.375}), **CLOSE)

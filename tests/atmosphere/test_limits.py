@@ -32,6 +32,20 @@ QUICK = lw.Nested(live_points=150)
         ({"clouds": {"top_presure": 1}}, "did you mean 'top_pressure'"),
         ({"clouds": {"top_pressure": 1, "cover": 50}}, "clouds.cover"),
         ({"clouds": {"cover": 0.5}}, "cover needs"),
+        ({"clouds": {"top_pressure": -2}}, "-2 must be above zero"),
+        ({"planet": {"radius": 1, "mass": 1, "orbit": {"normal": [1, 0.1]}}}, "cannot be fitted"),
+        ({"star": {"radius": 1, "temperature": 5.8}}, "temperature in K"),
+        ({"chemistry": {"metallicity": 10}}, 'add model = "equilibrium"'),
+        ({"atmosphere": {"temperature": {"gamma": 1}}}, 'profile = "guillot"'),
+        ({"atmosphere": {"temperature": lw.Knots(pressures=[-4], values=[900])}}, "logarithm$"),
+        ({"atmosphere": {"temperature": 900, "background": "H2", "helium_ratio": 1}}, "no use"),
+        (
+            {
+                "planet": {"radius": 1.9, "mass": 0.01},
+                "atmosphere": {"temperature": 900, "model": "semi-analytic"},
+            },
+            "unbound",
+        ),
         (
             {
                 "atmosphere": {"temperature": 900, "model": "semi-analytic"},
@@ -73,6 +87,41 @@ def test_normal_priors_are_truncated_to_physical_limits(planets):
     priors = model.forward((1, 2)).parameters.priors
     assert priors["atmosphere.temperature"].bounds == (100, 3000)
     assert priors["gases.H2O"].bounds == (0, 1)
+
+
+def test_a_value_far_out_in_a_normal_prior_does_not_meet_a_table_cut_short(planets):
+    air = lw.Atmosphere(temperature=lw.Normal(1000, 10))
+    with pytest.raises(lw.InputError, match="2000 is outside its prior, 910 to 1090"):
+        planets.depths({"atmosphere.temperature": 2000}, atmosphere=air)
+
+
+def test_a_prior_on_a_positive_quantity_may_start_at_zero(planets):
+    clouds = lw.Clouds(top_pressure=lw.Uniform(0, 1))
+    found = planets.depths({"clouds.top_pressure": 0.04}, clouds=clouds)
+    assert_allclose(found, planets.expected(cloud_pressure=0.04), rtol=0, atol=1e-6)
+
+
+def test_a_tables_rounded_end_is_within_it(planets):
+    water = planets.tables["H2O"]
+    kelvin = np.linspace(np.float32(200.1), np.float32(1200.1), len(water.temperatures))
+    water = replace(water, temperatures=kelvin, full_temperatures=(0, 0))
+    air = lw.Atmosphere(temperature=lw.Uniform(200.1, 1200.1))
+    model = planets.model(atmosphere=air, opacity=planets.tables | {"H2O": water})
+    assert model.forward((1, 2)).parameters.names == ["atmosphere.temperature"]
+
+
+def test_one_spectrum_warns_of_a_profile_beyond_the_tables(planets):
+    inverted = lw.Guillot(equilibrium=2800, infrared_opacity=0.01, gamma=10)
+    model = planets.model(atmosphere=lw.Atmosphere(temperature=inverted))
+    with pytest.warns(UserWarning, match="held at their nearest values outside 100 to 3000"):
+        model.spectrum(planets.bins(error=0.9))
+
+
+def test_a_bin_beyond_the_tables_is_told_their_whole_range(planets):
+    bins = lw.Spectrum([1.3, 25], 0.1, 0.02, 1e-4)
+    with pytest.raises(lw.InputError, match=r"H2O \(embedded\) reaches to 15") as refusal:
+        planets.model(opacity={}).spectrum(bins)
+    assert "reach from 1.2" not in str(refusal.value)
 
 
 def test_rejected_models_are_counted_and_the_prior_renormalised(planets):

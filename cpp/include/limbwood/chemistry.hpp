@@ -15,8 +15,8 @@ struct Gas {
 
   // Exactly one of these gives its volume mixing ratio.
   std::optional<Profile> abundance;
-  int equilibrium_index = -1;   // its place on the last axis of Equilibrium::log_abundances
-  double background_share = 0;  // its share of whatever the other gases leave
+  int equilibrium_index = -1;  // its place on the last axis of Equilibrium::log_abundances
+  std::optional<Value> background_weight;  // these share what the other gases leave, in proportion
 };
 
 // Equilibrium chemistry, interpolated linearly in ln(mixing ratio) against the logarithms of

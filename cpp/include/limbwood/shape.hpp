@@ -22,8 +22,8 @@ struct Shape {
   std::vector<Value> inputs;  // every Value that it reads
 };
 
-// scale × (λ / pivot)^slope.
-Shape power_law(double scale, double pivot, Value slope);
+// (λ / pivot)^slope.
+Shape power_law(double pivot, Value slope);
 
 // exp(−(λ − centre)² / 2 width²).
 Shape gaussian(Value centre, Value width);

@@ -16,11 +16,13 @@
 
 namespace limbwood {
 
-// Extinction amount × shape: in cm² per molecule of atmosphere, or in cm²/g if `per_mass`.
+// Extinction scale × amount × shape: in cm² per molecule of atmosphere, or in cm²/g if `per_mass`.
+// Shapes are float32, so a factor far from 1 belongs in `scale`.
 struct Aerosol {
   Profile amount;
   Shape shape;
   bool per_mass = false;
+  double scale = 1;
 };
 
 // One part of the terminator. Its cloud deck and aerosols cover the fraction `cloud_cover` of it.
@@ -61,7 +63,7 @@ struct TransitSettings {
 };
 
 // H2 and He, as the background of an atmosphere with this ratio of He to H2.
-std::vector<Gas> hydrogen_and_helium(double helium_ratio = 0.17);
+std::vector<Gas> hydrogen_and_helium(Value helium_ratio = 0.17);
 
 class Transit : public Model {
  public:

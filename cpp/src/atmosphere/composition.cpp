@@ -23,12 +23,12 @@ Composition::Composition(const std::vector<Gas>& gases,
                 minus_inverse_temperatures_.size());
   }
   for (const Gas& gas : gases) {
-    const int ways =
-        gas.abundance.has_value() + (gas.equilibrium_index >= 0) + (gas.background_share > 0);
+    const int ways = gas.abundance.has_value() + (gas.equilibrium_index >= 0) +
+                     gas.background_weight.has_value();
     if (ways != 1 || gas.equilibrium_index >= static_cast<int>(species_) || !(gas.mass > 0)) {
       throw InputError(gas.name + " needs a mass, and exactly one source of its abundance");
     }
-    has_background_ = has_background_ || gas.background_share > 0;
+    has_background_ = has_background_ || gas.background_weight;
   }
 }
 
@@ -86,11 +86,19 @@ Composition::Outcome Composition::fill(const ProfileInputs& in, const Levels& te
   ratios_out.resize(gases_.size());
   if (equilibrium_) fill_equilibrium(in, temperature, ratios_out);
   std::size_t levels = 1;
+  double background = 0;
   for (std::size_t i = 0; i < gases_.size(); ++i) {
     const Gas& gas = gases_[i];
     if (gas.abundance && !gas.abundance->fill(in, ratios_out[i])) return Outcome::no_profile;
-    if (gas.background_share == 0) levels = std::max(levels, ratios_out[i].values.size());
+    if (gas.background_weight) {
+      const double weight = (*gas.background_weight)(in.parameters);
+      if (!(weight >= 0)) return Outcome::no_profile;
+      background += weight;
+    } else {
+      levels = std::max(levels, ratios_out[i].values.size());
+    }
   }
+  const double per_weight = 1 / background;
 
   // The background fills what the other gases leave; without one, the equilibrium gases do.
   Outcome outcome = Outcome::valid;
@@ -98,7 +106,7 @@ Composition::Outcome Composition::fill(const ProfileInputs& in, const Levels& te
   for (std::size_t j = 0; j < levels; ++j) {
     double rest = 1, in_equilibrium = 0;
     for (std::size_t i = 0; i < gases_.size(); ++i) {
-      if (gases_[i].background_share > 0) continue;
+      if (gases_[i].background_weight) continue;
       if (!(ratios_out[i][j] >= 0)) {
         return gases_[i].abundance ? Outcome::no_profile : Outcome::no_equilibrium;
       }
@@ -112,9 +120,9 @@ Composition::Outcome Composition::fill(const ProfileInputs& in, const Levels& te
     rest = std::max(rest, 0.0);
     const double scale = in_equilibrium > 0 ? rest / in_equilibrium : 1;
     for (std::size_t i = 0; i < gases_.size(); ++i) {
-      if (gases_[i].background_share > 0) {
+      if (const auto& weight = gases_[i].background_weight) {
         ratios_out[i].values.resize(levels);
-        ratios_out[i].values[j] = rest * gases_[i].background_share;
+        ratios_out[i].values[j] = rest * (*weight)(in.parameters) * per_weight;
       } else if (!gases_[i].abundance) {
         ratios_out[i].values[j] *= scale;
       }

@@ -1,6 +1,7 @@
 // R = R₀ + H [γ + ln τ₀ + E₁(τ₀)], with H = kT / μ m_u g and τ₀ = (κ P₀ / g) √(2π R₀ / H).
 #include "atmosphere/semi_analytic_kernel.hpp"
 
+#include <algorithm>
 #include <numbers>
 
 #include "atmosphere/bracket.hpp"
@@ -42,24 +43,27 @@ class SemiAnalyticKernel final : public Kernel {
       : groups_(groups), log_pressure_(log_pressure) {}
 
   bool add_depths(const std::vector<Column>& limbs, Blocks& excess, int /*threads*/) override {
-    for (const Column& column : limbs)
-      add_limb(column, 1 / static_cast<double>(limbs.size()), excess);
-    return true;
+    return std::ranges::all_of(limbs, [&](const Column& column) {
+      return add_limb(column, 1 / static_cast<double>(limbs.size()), excess);
+    });
   }
 
  private:
-  void add_limb(const Column& column, double share, Blocks& excess) {
+  // False if the limb is unbound. Under inverse-square gravity, a rise of R₀ would be infinite.
+  bool add_limb(const Column& column, double share, Blocks& excess) {
     const double radius = column.planet_radius, gravity = column.gm / (radius * radius);
     const double mass = column.mean_mass[0] * kAtomicMass;
     const double height = kBoltzmann * column.temperature[0] / (mass * gravity);
     const double tau_per_cm2 = 1e-4 / mass * column.reference_pressure * kBar / gravity *
                                std::sqrt(2 * std::numbers::pi * radius / height);
+    Floats highest{};
     const auto add_sector = [&](double part) {
       if (part <= 0) return;
       const auto scale =
           static_cast<float>(share * part * std::pow(radius / column.star_radius, 2));
       const auto area = [&](Floats tau) {
         const Floats rise = static_cast<float>(height / radius) * scale_heights(tau);
+        highest = simd::max(highest, rise);
         return scale * rise * (2 + rise);
       };
       for (std::size_t i = 0; i < excess.size(); ++i) {
@@ -74,6 +78,8 @@ class SemiAnalyticKernel final : public Kernel {
       add_scaled(scatterer.cross_section.data(), 1, tau_per_cm2 * scatterer.abundance[0], tau_);
     }
     add_sector(column.cloud_cover);
+    const double most_rise = std::min(1.0, column.largest_radius / radius - 1);
+    return simd::all_below(highest, static_cast<float>(most_rise));
   }
 
   void add_gases(const TableGroup& group, const Column& column, double tau_per_cm2) {

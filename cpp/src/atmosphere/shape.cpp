@@ -21,12 +21,11 @@ void map(std::span<const float> in, float* out, Function function) {
 
 }  // namespace
 
-Shape power_law(double scale, double pivot, Value slope) {
+Shape power_law(double pivot, Value slope) {
   const auto fill = [=](const ShapeInputs& in, float* out) {
     const auto power = static_cast<float>(slope(in.parameters));
     const auto origin = static_cast<float>(std::log(pivot));
-    map(in.log_wavelengths, out,
-        [&](Floats x) { return static_cast<float>(scale) * simd::exp(power * (x - origin)); });
+    map(in.log_wavelengths, out, [&](Floats x) { return simd::exp(power * (x - origin)); });
   };
   return {fill, {slope}};
 }

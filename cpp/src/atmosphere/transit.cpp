@@ -19,10 +19,8 @@ void write_depths(double base, const Blocks& excess, const Binning* binning, std
 
 }  // namespace
 
-std::vector<Gas> hydrogen_and_helium(double helium_ratio) {
-  std::vector<Gas> gases{{"H2", 2.01588, 0, {}, -1, 1 / (1 + helium_ratio)}};
-  if (helium_ratio > 0) gases.push_back({"He", 4.002602, 0, {}, -1, 1 - gases[0].background_share});
-  return gases;
+std::vector<Gas> hydrogen_and_helium(Value helium_ratio) {
+  return {{"H2", 2.01588, 0, {}, -1, Value(1)}, {"He", 4.002602, 0, {}, -1, helium_ratio}};
 }
 
 Transit::Transit(TransitSettings settings, const std::vector<const OpacityTable*>& tables,

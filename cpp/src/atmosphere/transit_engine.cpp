@@ -100,6 +100,7 @@ void Transit::Engine::survey_inputs() {
   }
   for (const Gas& gas : s.gases) {
     if (gas.abundance) read_profile(*gas.abundance);
+    read({gas.background_weight.value_or(0)});
   }
   if (const auto& table = s.equilibrium) {
     read({table->metallicity, table->carbon_to_oxygen, table->quench_pressure.value_or(0)});
@@ -197,6 +198,7 @@ Rejection Transit::Engine::set_clouds(const Limb& limb, const double* parameters
       return kNoProfile;
     }
     fill(aerosol.shape, parameters, column.scatterers[i].cross_section);
+    for (double& value : amount.values) value *= aerosol.scale;
     if (!aerosol.per_mass) continue;
     const double first = amount[0];
     amount.values.resize(std::max(amount.values.size(), column.mean_mass.values.size()), first);

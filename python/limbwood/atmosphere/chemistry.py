@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from limbwood._native import core
 from limbwood.atmosphere import fastchem
 from limbwood.atmosphere.profiles import Range, Slot, Vertical, native_profile
 from limbwood.atmosphere.structure import Atmosphere
-from limbwood.atmosphere.units import extent
+from limbwood.atmosphere.units import POSITIVE, extent
 from limbwood.errors import explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import CentredLogRatio, Parameter
@@ -68,13 +68,21 @@ class Equilibrium(Schema):
         return core.Equilibrium(*values, quench, *table.axes, table.log_abundances), table
 
 
-Chemistry = Annotated[Equilibrium | LogRatio, Field(discriminator="model")]
+def _require_model(given: Any) -> Any:
+    if isinstance(given, dict) and "model" not in given:
+        raise ValueError('add model = "equilibrium" or model = "centred-log-ratio"')
+    return given
+
+
+Chemistry = Annotated[
+    Equilibrium | LogRatio, Field(discriminator="model"), BeforeValidator(_require_model)
+]
 
 
 def background_names(atmosphere: Atmosphere) -> list[str]:
-    if atmosphere.background.upper().replace("+", "/") != "H2/HE":
+    if not atmosphere.hydrogen_and_helium:
         return [atmosphere.background]
-    return ["H2", "He"] if atmosphere.helium_ratio else ["H2"]
+    return ["H2"] if atmosphere.helium_ratio == 0 else ["H2", "He"]
 
 
 def _gas(name: str, **source: Any) -> Any:
@@ -110,7 +118,8 @@ def configure_gases(
             if name not in free:
                 gases.append(_gas(name, equilibrium_index=index))
     elif len(background) == 2:
-        gases += core.hydrogen_and_helium(atmosphere.helium_ratio)
+        ratio = parameters.value("atmosphere.helium_ratio", atmosphere.helium_ratio, POSITIVE)
+        gases += core.hydrogen_and_helium(ratio)
     else:
-        gases.append(_gas(background[0], background_share=1))
+        gases.append(_gas(background[0], background_weight=core.Value(1)))
     settings.gases = gases

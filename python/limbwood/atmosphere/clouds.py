@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -10,7 +10,7 @@ from limbwood._native import core
 from limbwood.atmosphere.grid import Grid
 from limbwood.atmosphere.mie import tabulate_extinction
 from limbwood.atmosphere.profiles import Slot, Vertical, native_profile
-from limbwood.atmosphere.units import POSITIVE, extent
+from limbwood.atmosphere.units import NO_PRIOR, extent, positive
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Parameter
 from limbwood.schema import Schema
@@ -33,7 +33,7 @@ class Haze(Schema):
     def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
         amount = _amount(parameters, f"{path}.factor", self.factor)
         slope = parameters.value(f"{path}.slope", self.slope, (-40, 10))
-        return core.Aerosol(amount, core.power_law(_HAZE_CROSS_SECTION, _HAZE_PIVOT, slope), False)
+        return core.Aerosol(amount, core.power_law(_HAZE_PIVOT, slope), False, _HAZE_CROSS_SECTION)
 
 
 class CloudFeature(Schema):
@@ -45,8 +45,8 @@ class CloudFeature(Schema):
 
     def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
         amount = _amount(parameters, f"{path}.opacity", self.opacity)
-        centre = parameters.value(f"{path}.centre", self.centre, POSITIVE)
-        width = parameters.value(f"{path}.width", self.width, POSITIVE)
+        centre = positive(parameters, f"{path}.centre", self.centre)
+        width = positive(parameters, f"{path}.width", self.width)
         return core.Aerosol(amount, core.gaussian(centre, width), True)
 
 
@@ -60,7 +60,7 @@ class Mie(Schema):
     refractive_index: Path
     radius: Parameter
     abundance: Vertical
-    spread: float = Field(0.5, ge=0.05, le=1)
+    spread: Annotated[float, NO_PRIOR] = Field(0.5, ge=0.05, le=1)
 
     def native(self, parameters: Parameters, path: str, grid: Grid) -> Any:
         radius = parameters.value(f"{path}.radius", self.radius, _RADII)
@@ -95,10 +95,10 @@ class Clouds(Schema):
         """The deck's pressure, the aerosols and the cover, as core.Limb takes them."""
         deck, aerosols = None, []
         if self.top_pressure is not None:
-            deck = parameters.value(f"{path}.top_pressure", self.top_pressure, POSITIVE)
+            deck = positive(parameters, f"{path}.top_pressure", self.top_pressure)
         if self.opacity is not None:
             amount = _amount(parameters, f"{path}.opacity", self.opacity)
-            aerosols.append(core.Aerosol(amount, core.power_law(1, 1, core.Value(0)), True))
+            aerosols.append(core.Aerosol(amount, core.power_law(1, core.Value(0)), True))
         for key in ("haze", "feature", "mie"):
             if aerosol := getattr(self, key):
                 aerosols.append(aerosol.native(parameters, f"{path}.{key}", grid))

@@ -161,13 +161,20 @@ def _columns(fastchem: Any, solver: Any, gases: Sequence[str]) -> dict[str, int]
     columns = {}
     for gas in dict.fromkeys([*gases, *_BULK_GASES]):
         atoms = elements(gas)
-        names = (gas, f"{hill_name(atoms)}_1", hill_name(atoms))
+        plain = not gas[0].isdigit() and gas[-1] not in "+-"  # no isotopologue or ion
+        names = (gas, f"{hill_name(atoms)}_1", hill_name(atoms)) if plain else ()
         known = [
             i
             for i in map(solver.getGasSpeciesIndex, names)
             if i != fastchem.FASTCHEM_UNKNOWN_SPECIES
         ]
         if known:
+            for other in (name for name, index in columns.items() if index == known[0]):
+                rare, usual = (gas, other) if other in _BULK_GASES else (other, gas)
+                raise InputError(
+                    f"chemistry.gases: equilibrium cannot tell {rare} from {usual}; call it "
+                    f"{usual} if it is that gas, or else give it a free abundance in [gases]"
+                )
             columns[gas] = known[0]
         elif gas in gases:
             raise InputError(

@@ -16,7 +16,7 @@ from limbwood.atmosphere.chemistry import configure_gases
 from limbwood.atmosphere.clouds import Clouds
 from limbwood.atmosphere.grid import Grid, merge, plain_grid
 from limbwood.atmosphere.profiles import Range, Slot, native_profile, profile_extent
-from limbwood.atmosphere.units import POSITIVE
+from limbwood.atmosphere.units import POSITIVE, extent
 from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.observations import Spectrum, binning_matrix, native_binning, wavelength_range
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from limbwood.atmosphere.transit import Transit
-
-_IF_CLEAR = "; if it is clear beyond, run `limbwood opacity add FILE --transparent-elsewhere`"
 
 
 class Forward:
@@ -91,7 +89,7 @@ class Forward:
             raise InputError(f"{unknown[0]} has no prior in this model; those that do are {names}")
         vector = np.array([values[name] for name in names], dtype=float)
         for value, (name, prior) in zip(vector, self.parameters.priors.items(), strict=True):
-            low, high = prior.bounds
+            low, high = extent(prior)  # tables were cut to this, and would be held beyond it
             if not low - 1e-9 * abs(low) <= value <= high + 1e-9 * abs(high):
                 raise InputError(f"{name}: {value:g} is outside its prior, {low:g} to {high:g}")
         return vector
@@ -182,9 +180,8 @@ class Forward:
         smooth = plain_grid(self.span[0] * (1 - 1e-9), self.span[1] * (1 + 1e-9), min(finest, 1e6))
         grid = merge([*(table.grid for table in self.line_tables()), smooth]).within(spans)
         known = {table: tables.known_cells(table, grid) for table in self.tables}
-        short = [f"{t} reaches from {t.covered[0]:.5g} to {t.covered[1]:.5g} µm" for t in known]
-        short = [text for text, cells in zip(short, known.values(), strict=True) if not cells.all()]
-        self._limiting_tables = "; ".join(short) + (_IF_CLEAR if short else "")
+        short = [table for table, cells in known.items() if not cells.all()]
+        self._limiting_tables = tables.describe_coverage(short)
         keep = np.all([*known.values(), np.ones(len(grid.wavelengths), dtype=bool)], axis=0)
         if self.spectra and keep.any():  # the binning judges whether the rest matters
             return grid.take(keep)
@@ -214,8 +211,8 @@ class Forward:
         # What the limbs share is added to the parameters once.
         @cache
         def temperature(path: str) -> Any:
-            with explained(reason):
-                return native_profile(model.at(path), Slot(parameters, path, limits, False, top))
+            slot = Slot(parameters, path, limits, top_pressure=top, reason=reason)
+            return native_profile(model.at(path), slot)
 
         @cache
         def clouds(path: str) -> tuple[Any, list[Any], Any]:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from limbwood.atmosphere.units import POSITIVE, AstronomicalUnits, JupiterMasses, JupiterRadii
+from limbwood.atmosphere.units import AstronomicalUnits, JupiterMasses, JupiterRadii, positive
 from limbwood.errors import explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Parameter
@@ -41,14 +41,14 @@ class Planet(Schema):
         star_mass: float | None,
     ) -> None:
         """Set the planet's part of a core.TransitSettings."""
-        settings.planet_radius = parameters.value("planet.radius", self.radius, POSITIVE)
+        settings.planet_radius = positive(parameters, "planet.radius", self.radius)
         if self.mass is not None:
-            settings.planet_mass = parameters.value("planet.mass", self.mass, POSITIVE)
+            settings.planet_mass = positive(parameters, "planet.mass", self.mass)
         if self.gravity is not None:
-            settings.gravity = parameters.value("planet.gravity", self.gravity, POSITIVE)
+            settings.gravity = positive(parameters, "planet.gravity", self.gravity)
         with explained("the model's pressures; or widen atmosphere.pressure_range"):
-            settings.reference_pressure = parameters.value(
-                "planet.reference_pressure", self.reference_pressure, pressures
+            settings.reference_pressure = positive(
+                parameters, "planet.reference_pressure", self.reference_pressure, pressures
             )
         if self.orbit and star_mass:
             mass_ratio = 1 / (3 * star_mass * _JUPITER_MASSES_PER_SUN)

@@ -1,11 +1,14 @@
 """What a transit model says of posterior samples: composition, curves, and use of its tables."""
 
+from warnings import warn
+
 import numpy as np
 
 from limbwood._native import core
 from limbwood.atmosphere.fastchem import SOLAR_ABUNDANCES
 from limbwood.atmosphere.forward import Forward
 from limbwood.atmosphere.profiles import Profile
+from limbwood.atmosphere.tables import shared_temperatures
 from limbwood.inference.result import Curve
 from limbwood.opacity.species import elements
 
@@ -14,6 +17,7 @@ _PROBED = np.geomspace(1e-5, 1, 11)  # bar: where a transit's light passes
 _TYPICAL = 1e-3  # bar
 _METALS = ("C", "N", "O", "S")
 _NOTABLE_SHARE = 0.05
+_SAME = 1 + 1e-5  # temperatures within this factor differ only by rounding
 
 
 def composition(forward: Forward, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,7 +79,7 @@ def beyond_tables(
     by_range: dict[tuple[float, float, float], list[str]] = {}
     for table in forward.tables:
         low, high = table.source["reliable_temperatures"]
-        share = float(((kelvin < low) | (kelvin > high)).any(axis=1).mean())
+        share = float(((kelvin < low / _SAME) | (kelvin > high * _SAME)).any(axis=1).mean())
         held = table.pressures[0] > top * 1.05 or table.pressures[1] < bottom / 1.05
         edges = table.grid.lower_edges[0], table.grid.upper_edges[-1]
         clear = forward.wavelengths[0] < edges[0] or forward.wavelengths[-1] > edges[1]
@@ -84,12 +88,28 @@ def beyond_tables(
             by_range.setdefault((low, high, share), []).append(table.name)
         if held:
             warnings.append(
-                f"{table} has only {table.pressures[0]:.2g} to {table.pressures[1]:.2g} bar; the "
-                "whole posterior uses its nearest values beyond those"
+                f"{table} has only {_span(*table.pressures, digits=2)} bar; the whole posterior "
+                "uses its nearest values at other pressures"
             )
     for (low, high, share), names in by_range.items():
         warnings.append(
-            f"{share:.0%} of the posterior has temperatures outside {low:g} to {high:g} K, where "
+            f"{share:.0%} of the posterior has temperatures outside {_span(low, high)} K, where "
             f"the opacity of {', '.join(names)} is held at its nearest known values"
         )
     return shares, warnings
+
+
+def warn_if_held(forward: Forward, vector: np.ndarray) -> None:
+    """Say if one model's profile leaves the tables' temperatures where the light passes."""
+    kelvin = forward.conditions(vector[None], _PROBED)[0, :, 0]
+    (low, high), reason = shared_temperatures(forward.tables)
+    if kelvin.min() < low / _SAME or kelvin.max() > high * _SAME:
+        warn(
+            f"the profile has {_span(kelvin.min(), kelvin.max(), digits=4)} K, but opacities are "
+            f"held at their nearest values outside {_span(low, high)}, {reason}",
+            stacklevel=3,
+        )
+
+
+def _span(low: float, high: float, digits: int = 6) -> str:
+    return " to ".join(dict.fromkeys(f"{float(f'{end:.{digits}g}'):g}" for end in (low, high)))

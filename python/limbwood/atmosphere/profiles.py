@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from limbwood._native import core
-from limbwood.atmosphere.units import POSITIVE, extent
-from limbwood.errors import InputError
+from limbwood.atmosphere.units import extent, positive
+from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Parameter, Prior, as_parameter, dump_parameter
 from limbwood.schema import Schema
@@ -27,9 +27,18 @@ class Slot:
     limits: Range
     logarithmic: bool = False  # whether it is interpolated in its logarithm
     top_pressure: float = 1e-6
+    reason: str = ""  # for the limits
 
-    def value(self, key: str, parameter: Parameter, limits: Range = POSITIVE) -> Any:
+    def value(self, key: str, parameter: Parameter, limits: Range) -> Any:
         return self.parameters.value(f"{self.path}.{key}", parameter, limits)
+
+    def positive(self, key: str, parameter: Parameter) -> Any:
+        return positive(self.parameters, f"{self.path}.{key}", parameter)
+
+    def level(self, key: str, parameter: Parameter) -> Any:
+        """A value of the profile itself, which is above zero and within the limits."""
+        with explained(self.reason):
+            return positive(self.parameters, f"{self.path}.{key}", parameter, self.limits)
 
 
 class Profile(Schema):
@@ -64,9 +73,8 @@ class Knots(Profile):
         return self
 
     def native(self, slot: Slot) -> Any:
-        limits = (max(slot.limits[0], POSITIVE[0]), slot.limits[1])
-        pressures = [slot.value(f"pressures.{i}", p) for i, p in enumerate(self.pressures)]
-        values = [slot.value(f"values.{i}", v, limits) for i, v in enumerate(self.values)]
+        pressures = [slot.positive(f"pressures.{i}", p) for i, p in enumerate(self.pressures)]
+        values = [slot.level(f"values.{i}", v) for i, v in enumerate(self.values)]
         step = -1 if extent(self.pressures[0]) > extent(self.pressures[-1]) else 1
         return core.knots(pressures[::step], values[::step], slot.logarithmic)
 
@@ -82,7 +90,7 @@ class Isothermal(Profile):
     value: Parameter
 
     def native(self, slot: Slot) -> Any:
-        return core.Profile(slot.value("value", self.value, slot.limits))
+        return core.Profile(slot.level("value", self.value))
 
     def extent(self) -> Range:
         return extent(self.value)
@@ -103,8 +111,8 @@ class MadhusudhanSeager(Profile):
     p3: Parameter
 
     def native(self, slot: Slot) -> Any:
-        top = slot.value("top", self.top, slot.limits)
-        rest = [slot.value(k, getattr(self, k)) for k in ("alpha1", "alpha2", "p1", "p2", "p3")]
+        top = slot.level("top", self.top)
+        rest = [slot.positive(k, getattr(self, k)) for k in ("alpha1", "alpha2", "p1", "p2", "p3")]
         return core.madhusudhan_seager(top, *rest, slot.top_pressure)
 
 
@@ -123,10 +131,10 @@ class Guillot(Profile):
 
     def native(self, slot: Slot) -> Any:
         return core.guillot(
-            slot.value("equilibrium", self.equilibrium, slot.limits),
+            slot.level("equilibrium", self.equilibrium),
             slot.value("internal", self.internal, (0, math.inf)),
-            slot.value("infrared_opacity", self.infrared_opacity),
-            slot.value("gamma", self.gamma),
+            slot.positive("infrared_opacity", self.infrared_opacity),
+            slot.positive("gamma", self.gamma),
         )
 
 
@@ -162,9 +170,12 @@ def _as_profile(given: Any) -> float | Prior | Profile:
         return given
     if callable(given) and not hasattr(given, "ppf"):
         return CustomProfile(function=given)
-    if not (isinstance(given, dict) and "profile" in given):
-        return as_parameter(given)
     kinds = {kind.model_fields["profile"].default: kind for kind in Profile.__subclasses__()}
+    if not (isinstance(given, dict) and "profile" in given):
+        for name, kind in kinds.items() if isinstance(given, dict) else ():
+            if set(given) & set(kind.model_fields):
+                raise ValueError(f'name the profile, as in profile = "{name}"')
+        return as_parameter(given)
     name = str(given["profile"]).lower().replace("_", "-")
     if name not in kinds:
         raise ValueError(f"unknown profile {given['profile']!r}; choose from {', '.join(kinds)}")
@@ -185,7 +196,8 @@ def native_profile(given: Vertical, slot: Slot) -> Any:
         raise InputError(f"{slot.path}: {given.profile} is a profile of temperature; use knots")
     if isinstance(given, Profile):
         return given.native(slot)
-    return core.Profile(slot.parameters.value(slot.path, given, slot.limits))
+    with explained(slot.reason):
+        return core.Profile(slot.parameters.value(slot.path, given, slot.limits))
 
 
 def profile_extent(given: Vertical) -> Range:

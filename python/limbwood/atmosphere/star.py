@@ -9,11 +9,13 @@ from pydantic import Field, PositiveFloat, model_validator
 from limbwood._native import core
 from limbwood.atmosphere.grid import Grid
 from limbwood.atmosphere.spectral_files import read_by_wavelength
-from limbwood.atmosphere.units import POSITIVE, SolarMasses, SolarRadii, typical
+from limbwood.atmosphere.units import SolarMasses, SolarRadii, positive, typical
 from limbwood.errors import explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Parameter
 from limbwood.schema import Schema
+
+_TEMPERATURES = (500, 1e6)  # K
 
 
 class StellarRegion(Schema):
@@ -39,13 +41,16 @@ class Star(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.spots or self.faculae) and self.temperature is None:
-            raise ValueError("spots and faculae need the star's temperature")
+        if self.temperature is None:
+            if self.spots or self.faculae or self.spectra:
+                raise ValueError("spots, faculae and spectra need the star's temperature")
+        elif not _TEMPERATURES[0] <= typical(self.temperature) <= _TEMPERATURES[1]:
+            raise ValueError(f"give a temperature in K, from {_TEMPERATURES[0]} up")
         return self
 
     def configure(self, settings: Any, parameters: Parameters, grid: Grid) -> None:
         """Set the star's part of a core.TransitSettings."""
-        settings.star_radius = parameters.value("star.radius", self.radius, POSITIVE)
+        settings.star_radius = positive(parameters, "star.radius", self.radius)
         if self.temperature is None or not (self.spots or self.faculae):
             return
         nodes = sorted(self.spectra)
@@ -53,7 +58,7 @@ class Star(Schema):
 
         def intensity(path: str, temperature: Parameter) -> Any:
             if not nodes:
-                return core.blackbody(parameters.value(path, temperature, (500, 1e6)))
+                return core.blackbody(parameters.value(path, temperature, _TEMPERATURES))
             with explained("the temperatures of star.spectra"):
                 value = parameters.value(path, temperature, (nodes[0], nodes[-1]))
             return core.tabulated(nodes, intensities / intensities.max(), value)

@@ -11,6 +11,7 @@ from limbwood.inference.priors import Parameter
 from limbwood.schema import Schema
 
 DEFAULT_PRESSURES = (1e-6, 1e2)  # bar
+HELIUM_RATIO = 0.17
 
 
 class Atmosphere(Schema):
@@ -26,7 +27,7 @@ class Atmosphere(Schema):
     layers: int = Field(100, ge=1, le=core.Transit.max_layers)
     pressure_range: tuple[PositiveFloat, PositiveFloat] | None = None
     background: str = "H2/He"
-    helium_ratio: float = Field(0.17, ge=0)
+    helium_ratio: Parameter = HELIUM_RATIO
     mean_mass: Parameter | None = None
     model: Literal["numerical", "semi-analytic"] = "numerical"
     opacity_pressure: PositiveFloat = 1e-3
@@ -39,7 +40,16 @@ class Atmosphere(Schema):
                 f"pressure_range is [{top:g}, {bottom:g}]; give the top and then the bottom, in "
                 "bar, between 1e-15 and 1e5"
             )
+        if not self.hydrogen_and_helium and self.helium_ratio != HELIUM_RATIO:
+            raise ValueError(
+                f"helium_ratio has no use in a background of {self.background}; remove it, or set "
+                'background = "H2/He"'
+            )
         return self
+
+    @property
+    def hydrogen_and_helium(self) -> bool:
+        return self.background.upper() in ("H2/HE", "H2+HE", "H2-HE")
 
     @property
     def pressures(self) -> tuple[float, float]:

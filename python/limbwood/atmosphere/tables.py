@@ -17,6 +17,7 @@ Range = tuple[float, float]
 
 # Gases that need no table, having no lines to speak of.
 INERT = frozenset({"H2", "He", "N2", "O2", "Ar", "Ne", "Kr", "Xe", "H"})
+_IF_CLEAR = "if a gas is clear elsewhere, run `limbwood opacity add FILE --transparent-elsewhere`"
 _DEFAULT_PAIRS = ("H2-H2", "H2-He")
 
 
@@ -44,7 +45,7 @@ class LoadedTable:
 def absorber_names(
     gases: Sequence[str], background: Sequence[str], given: Mapping[str, Any], *, pairs: bool
 ) -> list[str]:
-    """The gases and pairs that need a table. Each table in `given` must be one of them."""
+    """The gases and pairs that need a table. Others in `given` are left unused."""
     present = [*gases, *background]
     names = [gas for gas in present if gas not in INERT or gas in given]
     if pairs:
@@ -84,11 +85,27 @@ def shared_temperatures(tables: Sequence[LoadedTable]) -> tuple[Range, str]:
     if coldest.temperatures[0] > hottest.temperatures[1]:
         raise InputError(f"{coldest} and {hottest} share no temperature; replace one of them")
     names = " and ".join(dict.fromkeys(map(str, (coldest, hottest))))
-    limits = coldest.temperatures[0], hottest.temperatures[1]
+    low, high = coldest.temperatures[0], hottest.temperatures[1]
+    # An end stored as 1200.09998 or 2999.9999999999995 admits the number that messages print.
+    limits = min(low, float(f"{low:g}")), max(high, float(f"{high:g}"))
     return (
         limits,
         f"the temperatures (K) of {names}; or name tables that reach further in [opacity]",
     )
+
+
+def describe_coverage(tables: Sequence[LoadedTable]) -> str:
+    """The wavelengths of tables that fall short of a model's."""
+    parts = []
+    for table in tables:
+        (low, high), own = table.covered, table.grid
+        start, end = f" from {low:.5g}" if low else "", f" to {high:.5g}" if high < math.inf else ""
+        gaps = not table.pair and (own.lower_edges[1:] > own.upper_edges[:-1] * 1.0001).any()
+        reach = f"reaches{start}{end} µm" if start or end else "reaches every wavelength"
+        parts.append(f"{table} {reach}{', with gaps' if gaps else ''}")
+    if not all(table.source["first_look"] for table in tables):
+        parts.append(_IF_CLEAR)
+    return "; ".join(parts)
 
 
 def known_cells(table: LoadedTable, grid: Grid) -> np.ndarray:

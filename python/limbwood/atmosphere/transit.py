@@ -15,6 +15,7 @@ from limbwood.atmosphere.fitting import fit_problem
 from limbwood.atmosphere.forward import Forward
 from limbwood.atmosphere.model_top import warn_if_clipped
 from limbwood.atmosphere.planet import Planet
+from limbwood.atmosphere.posterior import warn_if_held
 from limbwood.atmosphere.profiles import Isothermal, Profile, Range, Vertical
 from limbwood.atmosphere.star import Star
 from limbwood.atmosphere.structure import Atmosphere, Limbs
@@ -23,6 +24,7 @@ from limbwood.errors import InputError
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.observations import Spectrum
 from limbwood.opacity import Table, molar_mass
+from limbwood.opacity.species import check_name
 from limbwood.schema import Schema
 
 MAX_GASES = 200
@@ -76,6 +78,7 @@ class Transit(Schema):
         vector = forward.vector(values)
         depths = forward.binned().spectrum(vector)
         warn_if_clipped(forward, vector)
+        warn_if_held(forward, vector)
         return depths
 
     def at(self, path: str) -> Any:
@@ -119,8 +122,7 @@ class Transit(Schema):
                 if getattr(self.atmosphere, key) != Atmosphere.model_fields[key].default:
                     raise ValueError(f"equilibrium chemistry sets atmosphere.{key}; remove it")
         for name in self.opacity:  # a table for a gas that is left out of one run may stay
-            for gas in name.split("-") if name[:1].isalpha() else [name]:
-                molar_mass(gas)
+            check_name(name)
         return self
 
     @model_validator(mode="after")

@@ -1,14 +1,16 @@
 """Numbers in a model: their units, as in "2.37 R_earth", and their ranges."""
 
-import sys
+import math
 from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from limbwood.errors import InputError
+from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Normal, Parameter, Prior
 
-POSITIVE = (sys.float_info.min, float("inf"))
+POSITIVE = (0.0, math.inf)
 
 
 def _convert(unit: str, given: Any) -> Any:
@@ -30,11 +32,28 @@ def _convert(unit: str, given: Any) -> Any:
         ) from None
 
 
+def _refuse_prior(given: Any) -> Any:
+    if isinstance(given, dict | Prior):
+        raise ValueError("this cannot be fitted; give a number, not a prior")
+    return given
+
+
+NO_PRIOR = BeforeValidator(_refuse_prior)
+
 SolarRadii = Annotated[Parameter, BeforeValidator(partial(_convert, "R_sun"))]
 JupiterRadii = Annotated[Parameter, BeforeValidator(partial(_convert, "R_jup"))]
 JupiterMasses = Annotated[Parameter, BeforeValidator(partial(_convert, "M_jup"))]
-SolarMasses = Annotated[float, BeforeValidator(partial(_convert, "M_sun"))]
-AstronomicalUnits = Annotated[float, BeforeValidator(partial(_convert, "au"))]
+SolarMasses = Annotated[float, BeforeValidator(partial(_convert, "M_sun")), NO_PRIOR]
+AstronomicalUnits = Annotated[float, BeforeValidator(partial(_convert, "au")), NO_PRIOR]
+
+
+def positive(
+    parameters: Parameters, path: str, given: Parameter, limits: tuple[float, float] = POSITIVE
+) -> Any:
+    """The core.Value of a quantity above zero. A prior may start at zero, which is never drawn."""
+    if not isinstance(given, Prior) and given <= 0 and limits[0] == 0:
+        raise InputError(f"{path}: {given:g} must be above zero; give the value, not its logarithm")
+    return parameters.value(path, given, limits)
 
 
 def typical(parameter: Parameter) -> float:

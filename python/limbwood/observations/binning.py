@@ -154,9 +154,10 @@ def _check(
                 low, high = centre[point] + np.array([-1, 1]) * spectrum.half_width[point]
                 line = f"mask = [[{low:.6g}, {high:.6g}]]"
             remedy += f", or add this line to its [[data]] table:\n    {line}"
+        spread = any(channel.fwhm for channel in spectrum.instrument.channels)
         raise InputError(
             f"{describe(point)} has {1 - coverage[point]:.1%} of its weight outside the opacity "
-            f"tables, which reach from {cells[0][0]:.5g} to {cells[1][-1]:.5g} µm. {remedy}"
+            f"tables{', counting its line spread' if spread else ''}. {remedy}"
         )
 
     parts = spectrum.measured()
