@@ -126,6 +126,17 @@ def test_bands_of_a_pair_have_their_own_temperatures(tmp_path):
     assert_allclose(table.values[:, at] / (1e-45 * w.LOSCHMIDT**2), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "ends", ["  5000.00010000.000", "5000 10000", "5000.000000 10000.000000", "5.0e+03 1.0e+04"]
+)
+def test_a_pairs_header_may_write_its_numbers_in_any_way(tmp_path, ends):
+    block = "H2-H2 {} 2 {} 2e-45\n5000 1e-45\n10000 2e-45\n"
+    (tmp_path / "a.cia").write_text(block.format(ends, 200) + block.format(ends, "3.0e+03"))
+    table = load_table("H2-H2", tmp_path / "a.cia")
+    assert list(table.temperatures) == [200, 3000]
+    assert_allclose(table.values / (1e-45 * w.LOSCHMIDT**2), [[2, 1]] * 2, rtol=1e-5)
+
+
 def test_measured_cross_sections_are_held_beyond_their_temperatures(tmp_path):
     nu, shape = np.linspace(2800, 3100, 33), np.r_[-0.1, np.arange(1, 33)] * 1e-21
     (tmp_path / "cold.xsc").write_text(w.xsc_block(278, nu, shape))

@@ -33,6 +33,10 @@ def caution(result: Result) -> str | None:
     return "\n".join(reasons) or None
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def headline(result: Result) -> dict[str, str]:
     """The figures that describe the run as a whole."""
     facts = {"Method": result.method + (", converged" if result.converged else ", NOT CONVERGED")}
@@ -41,8 +45,9 @@ def headline(result: Result) -> dict[str, str]:
         facts["ln Z"] = f"{result.ln_z:.2f}{error}"
     if result.fit is not None and result.chi2_best is not None:
         facts["Best χ²"] = (
-            f"{result.chi2_best:.1f} with the fitted errors, for {len(result.fit.depth):,} points "
-            f"and {len(result.names)} parameters"
+            f"{result.chi2_best:.1f} with the fitted errors, for "
+            f"{_counted(len(result.fit.depth), 'point')} and "
+            f"{_counted(len(result.names), 'parameter')}"
         )
     facts["Samples"] = (
         f"{result.ess:,.0f} effective, from {result.model_calls:,} model calls "

@@ -13,8 +13,10 @@ from limbwood.opacity.stored import Stored, microns, slicer
 from limbwood.opacity.table import AMAGAT
 
 # The pair, two wavenumbers (which may touch), the number of rows and the temperature
+_NUMBER = r"\d+\.?\d*(?:[eE][-+]?\d+)?"
 _HEADER = re.compile(
-    r"\s*([A-Za-z][\w ]*-+ ?[A-Za-z][\w ]*?)\s+\d+\.\d{0,4}?\s*\d+\.\d*\s+(\d+)\s+([\d.]+)"
+    r"\s*([A-Za-z][\w ]*-+ ?[A-Za-z][\w ]*?)\s+"
+    rf"(?:\d+\.\d{{3,}}\.\d*|{_NUMBER}\s+{_NUMBER})\s+(\d+)\s+({_NUMBER})"
 )
 
 
