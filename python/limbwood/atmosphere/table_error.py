@@ -79,7 +79,7 @@ def describe_table_error(forward: Forward, errors: np.ndarray) -> str:
     coarse = [t.name for t in sampled if t.grid.resolution < 10_000 and t.name in catalogue.NAMES]
     remedy = f"run `limbwood opacity fetch {' '.join(coarse)}`" if coarse else "use finer tables"
     powers = np.concatenate([one.wavelength / one.half_width / 2 for one in forward.spectra])
-    if np.median(ratio) > 2 and np.median(powers) > 50:
+    if np.median(ratio) > 1 and np.median(powers) > 50:
         remedy += ", or set bin_to = 30 in each [[data]] table"
     rough = [t.name for t in sampled if t.source["first_look"] and t.name in _FROM_BANDS]
     caution = f". The embedded {', '.join(rough)} can err by more than this" if rough else ""
