@@ -38,10 +38,15 @@ def friedman(rows: int = 5000) -> Dataset:
     return _cut(x, 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e, rows)
 
 
+def swift_tables() -> list[np.ndarray]:
+    """The training, validation and blind files."""
+    names = (f"swift/priorsample2_CV0_{name}.txt" for name in ("train", "test", "blind"))
+    return [np.loadtxt(_shared(name), delimiter=",") for name in names]
+
+
 def swift() -> Dataset:
     """The training file against the validation and blind files. Every solver gets log E_peak."""
-    names = (f"swift/priorsample2_CV0_{name}.txt" for name in ("train", "test", "blind"))
-    parts = [np.loadtxt(_shared(name), delimiter=",") for name in names]
+    parts = swift_tables()
     table = np.vstack(parts)
     table[:, 5] = np.log10(table[:, 5])
     return _cut(table[:, :-1], table[:, -1].astype(int), len(parts[0]), classify=True)

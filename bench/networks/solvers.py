@@ -7,7 +7,7 @@ float32 tables before their clock starts; limbwood's time includes its whitening
 
 import time
 import warnings
-from itertools import product
+from itertools import pairwise, product
 
 from datasets import Dataset
 
@@ -73,7 +73,7 @@ def pytorch(data: Dataset, settings, effort, seed):
 
     start = time.process_time()
     stages = []
-    for before, after in zip(widths, widths[1:], strict=False):
+    for before, after in pairwise(widths):
         stages += [torch.nn.Linear(before, after), getattr(torch.nn, settings["unit"])()]
     model = torch.nn.Sequential(*stages[:-1])
 
