@@ -50,7 +50,7 @@ Identity identify(const NetworkParts& parts, const Table& table, const TrainingO
   settings.add_all(parts.architecture.units);
   settings.add_all(parts.architecture.classes);
   settings.add_all(o.sigma);
-  settings.add(o.members, o.seed >> 32, o.seed & 0xffffffff, o.input_whitening, o.output_whitening,
+  settings.add(o.members, o.seed >> 32U, o.seed & 0xffffffff, o.input_whitening, o.output_whitening,
                o.validation_fraction, o.initial_spread, o.alpha, o.sigma_whitened, o.learn_alpha,
                o.learn_sigma, o.relevance, o.pretrain_epochs, o.autoencoder, o.epochs, o.batch,
                o.rate, o.patience, o.tolerance, o.criterion);

@@ -76,9 +76,10 @@ void append(const NetworkParts& parts, const Examples& examples, Table& table) {
   whiten(parts.output_maps.empty() ? std::vector<ColumnMap>(width) : parts.output_maps,
          examples.targets, examples.rows, grow(table.targets, width));
   for (const Floats* values : {&table.inputs, &table.targets}) {
-    int wild = 0;
-    for (const float value : *values) wild |= std::abs(value) >= static_cast<float>(kFarthest);
-    require(!wild, "a value exceeds 1e9 after whitening; whiten its column, or remove the outlier");
+    std::size_t wild = 0;
+    for (const float value : *values) wild += std::abs(value) >= static_cast<float>(kFarthest);
+    require(wild == 0,
+            "a value exceeds 1e9 after whitening; whiten its column, or remove the outlier");
   }
   if (examples.accuracies) {
     std::copy_n(examples.accuracies, examples.rows * width, grow(table.accuracies, width));

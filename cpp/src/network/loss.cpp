@@ -111,9 +111,9 @@ void Loss::curve(Rows rows, const float* y, float* u) const {
 
 void Loss::probe(Rows rows, const float* y, Random& random, float* u) const {
   std::uint64_t bits = 0;
-  for (std::size_t i = 0; i < rows.size() * shape_.outputs(); ++i, bits >>= 1) {
+  for (std::size_t i = 0; i < rows.size() * shape_.outputs(); ++i, bits >>= 1U) {
     if (i % 64 == 0) bits = random.bits();
-    u[i] = static_cast<float>(static_cast<int>(bits & 1) * 2 - 1);
+    u[i] = static_cast<float>(static_cast<int>(bits & 1U) * 2 - 1);
   }
   if (!shape_.classifies()) return weigh(rows, inverse_sigma_, 1, u);
   for_groups(shape_, rows.size(), [&](std::size_t at, std::size_t size) {

@@ -124,6 +124,7 @@ void Network::error_bars(const double* inputs, std::size_t rows, double* out, bo
   require(!shape.classifies(), "a classifier gives probabilities, not error bars");
   check_finite("input", inputs, rows, shape.inputs());
   std::vector<Weights> weights;
+  weights.reserve(weights_.size());
   for (const Floats& values : weights_) weights.emplace_back(shape, values);
   const std::size_t outputs = shape.outputs(), members = weights.size();
   parallel_for(block_count(rows), threads, [&](std::size_t b) {

@@ -10,7 +10,7 @@ namespace limbwood::network {
 namespace {
 
 constexpr std::size_t kCurvatureRows = 32768;  // more rows than this are sampled for G
-constexpr std::size_t kCurvatureFloats = std::size_t{1} << 27;  // the most activations to keep
+constexpr std::size_t kCurvatureFloats = std::size_t{1} << 27U;  // the most activations to keep
 constexpr std::size_t kFactorRows = 4096;
 constexpr std::size_t kStepIterations = 25, kProbeIterations = 60;
 constexpr std::size_t kWindow = 5;  // stop once this many iterations gain under kLeastGain

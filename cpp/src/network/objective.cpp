@@ -9,8 +9,8 @@ namespace limbwood::network {
 namespace {
 
 constexpr std::size_t kMostShards = 64;
-constexpr std::size_t kShardFloats = 1 << 24;  // the most that all shards' sums may hold
-constexpr std::size_t kShardWork = 1 << 18;    // rows times weights that are worth a thread
+constexpr std::size_t kShardFloats = 1U << 24U;  // the most that all shards' sums may hold
+constexpr std::size_t kShardWork = 1U << 18U;    // rows times weights that are worth a thread
 
 std::size_t shard_count(const Architecture& shape, std::size_t rows, std::size_t size) {
   const std::size_t worthwhile = rows * shape.weight_count() / kShardWork;

@@ -130,6 +130,7 @@ Training::Training(const Architecture& shape, const Examples& training, const Ex
     : run_(std::make_unique<Run>(options)) {
   check(shape, training, validation, options, start);
   std::vector<Split> splits;
+  splits.reserve(options.members);
   for (std::size_t m = 0; m < options.members; ++m) {
     splits.push_back(split_rows(shape, training, validation.rows, options, m));
   }

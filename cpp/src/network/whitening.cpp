@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace limbwood {
 namespace {
@@ -72,7 +73,7 @@ ColumnMap choose_bend(std::span<const double> all) {
     bend.softness = factor * quantile(distances, fraction);
     const double found = moments(bend, sample).evenness;
     if (found > best_evenness) {
-      best = bend;
+      best = std::move(bend);
       best_evenness = found;
     }
   };
