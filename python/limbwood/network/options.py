@@ -74,7 +74,7 @@ class NetworkOptions(Schema):
         if self.layers is not None:
             return self.layers
         small = rows <= 20_000 and inputs <= 32 and outputs <= 8
-        return (32, 32) if small else (64, 64)
+        return (32, 32) if small else (64,) * (3 if outputs > 32 else 2)
 
     def layer_units(self, hidden: int) -> tuple[Unit, ...]:
         """The kind of unit in each layer after the inputs."""
