@@ -44,7 +44,8 @@ def threads():
 
 
 def rows():
-    for count in (10_000, 100_000, 1_000_000):
+    seconds(friedman(100), 1, epochs=1, steps=0)  # imports
+    for count in (10_000, 30_000, 100_000, 1_000_000):
         data, keys = friedman(count), {**ONE, "layers": (64, 64), "batch": 384}
         keys |= {"learn_alpha": False, "learn_sigma": False}
         runs = ({"epochs": 1, "steps": 0}, {"epochs": 3, "steps": 0}, {"epochs": 3, "steps": 2})

@@ -4,7 +4,8 @@
 
 Each solver's effort rises until the median error of three seeds meets the target; the time is
 that of one such run. Settings come from settings.json, which --tune rewrites with the best of each
-solver's grid. --long compares final errors: limbwood's defaults against each peer given as long.
+solver's grid. --long compares final errors: one limbwood network, trained until it converges,
+against each peer given as long.
 """
 
 import argparse
@@ -30,6 +31,24 @@ TARGETS = {
 }
 UNTUNED = "hela"  # limbwood keeps its defaults here
 GIVE_UP = 12  # a peer is stopped at this multiple of limbwood's time
+# Further settings for the peers, which suit long runs.
+_LBFGS = {"solver": "lbfgs", "activation": "tanh", "alpha": 1e-8, "dtype": "float64"}
+_ADAM = {"activation": "tanh", "alpha": 1e-6, "learning_rate_init": 0.002}
+_SILU = {"unit": "SiLU", "rate": 0.02, "batch": 128}
+PATIENT = {
+    "friedman": {
+        "scikit-learn": [_LBFGS | {"hidden_layer_sizes": (32, 32), "scale_targets": False}],
+        "PyTorch": [
+            {"layers": (32, 32), "unit": "SiLU", "rate": 0.02, "batch": 256},
+            {"layers": (32, 32), "unit": "SiLU", "history": 50},
+        ],
+    },
+    "spectra": {
+        "scikit-learn": [_ADAM | {"hidden_layer_sizes": (n,) * k} for n, k in ((128, 2), (64, 3))],
+        "PyTorch": [_SILU | {"layers": (n,) * k} for n, k in ((128, 2), (64, 3), (128, 3))],
+    },
+    "hela": {"PyTorch": [_SILU | {"layers": (64, 64), "batch": 256}]},
+}
 SETTINGS = Path(__file__).with_name("settings.json")
 
 
@@ -83,11 +102,14 @@ def race(name, data, settings):
 
 def long_run(name, data, settings):
     start = time.process_time()
-    network = lw.train_network(data.x, data.y, classify=data.classify, threads=1)
+    options = lw.NetworkOptions(members=1, error_bars="none")
+    network = lw.train_network(data.x, data.y, options, classify=data.classify, threads=1)
     seconds = time.process_time() - start
     results = {"limbwood": (seconds, data.error(network.predict(data.held_x)))}
     for peer in list(SOLVERS)[1:]:
-        results[peer] = within(SOLVERS[peer], data, settings[peer], seconds)
+        tried = [settings[peer], *PATIENT.get(name, {}).get(peer, [])]
+        runs = [within(SOLVERS[peer], data, choice, seconds) for choice in tried]
+        results[peer] = min(runs, key=lambda run: run[1])
     for solver, (took, error) in results.items():
         print(f"{name:9} {solver:13} {took:6.1f} s  error {error:.4g}")
 
