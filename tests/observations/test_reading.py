@@ -263,3 +263,18 @@ def test_archive_limits_and_several_planets_are_refused(tmp_path):
         read_spectrum(path, **suggested(refusal))
     spectrum = read_spectrum(path, select={"plntname": "b"}, range=(0.5, 2.5))
     assert (spectrum.lines.tolist(), spectrum.half_width[0]) == ([5, 6], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("errors", "keys"),
+    [("50", {"error_ppm": 3}), ("45 55", {"error_below_ppm": 3, "error_above_ppm": 4})],
+)
+def test_errors_in_ppm_are_not_taken_for_percent_with_their_depths(tmp_path, errors, keys):
+    header = "wavelength depth " + ("error" if len(keys) == 1 else "error_low error_high")
+    path = tmp_path / "mixed.txt"
+    path.write_text("\n".join([header, *(f"1.{k} 1.46 {errors}" for k in range(1, 7)), ""]))
+    with pytest.raises(InputError, match=f"(?s)far larger than its depths.*{next(iter(keys))}"):
+        read_spectrum(path, depth_unit="percent")
+    spectrum = read_spectrum(path, depth_unit="percent", columns=keys)
+    assert spectrum.depth == pytest.approx(0.0146)
+    assert spectrum.depth_error == pytest.approx(50e-6)

@@ -158,7 +158,7 @@ def _solver(fastchem: Any, atoms: Sequence[str], species: str) -> Any:
 
 def _columns(fastchem: Any, solver: Any, gases: Sequence[str]) -> dict[str, int]:
     """FastChem's index of each gas that it knows."""
-    columns = {}
+    columns: dict[str, int] = {}
     for gas in dict.fromkeys([*gases, *_BULK_GASES]):
         atoms = elements(gas)
         plain = not gas[0].isdigit() and gas[-1] not in "+-"  # no isotopologue or ion

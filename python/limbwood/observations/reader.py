@@ -181,5 +181,12 @@ def _depths(
             )
         if unit != units.RADIUS_RATIO:
             errors, source = error * DEPTH_UNITS[error_unit], f"{source}, in {error_unit}"
+    if unit != "fraction" and units.typical(errors) > max(0.01, 3 * units.typical(fractions)):
+        roles = ["error_ppm"] if len(layout.errors) == 1 else ["error_below_ppm", "error_above_ppm"]
+        keys = {role: own.index + 1 for role, own in zip(roles, layout.errors, strict=True)}
+        raise InputError(
+            f"{sheet.path}: as {unit}, its errors are far larger than its depths. If they are in "
+            "another unit, say which; for example:" + remedy("columns", keys)
+        )
     notes += [f"depth: {layout.depth}, as {unit.replace('_', ' ')} {why}", f"error: {source}"]
     return fractions, errors, unit

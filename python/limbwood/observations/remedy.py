@@ -2,13 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 
 
-def remedy(key: str, value: str | bool | list[str] | dict[str, str | int]) -> str:
+def remedy(key: str, value: str | bool | list[str] | Mapping[str, str | int]) -> str:
     """The line for a run file, and the option for a command."""
     option = f"--{key.replace('_', '-')}"
     line = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         pairs = (
             f"{k if k.isidentifier() else json.dumps(k)} = {json.dumps(v, ensure_ascii=False)}"
             for k, v in value.items()
