@@ -8,11 +8,13 @@ from typing import Any
 
 from pydantic import Field, StrictBool, field_validator
 
+from limbwood.atmosphere.chemistry import LogRatio
 from limbwood.atmosphere.transit import Transit
 from limbwood.errors import InputError
 from limbwood.files import PathLike
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.method import AnyMethod, Method, as_method
+from limbwood.inference.priors import Prior
 from limbwood.observations import Data, Spectrum
 from limbwood.schema import Schema
 
@@ -54,7 +56,10 @@ class Run:
 
     def files(self) -> list[Path]:
         """Every file that it names."""
-        return list(dict.fromkeys(_paths((self.model, self.data))))
+        return list(dict.fromkeys(_find((self.model, self.data), Path)))
+
+    def has_priors(self) -> bool:
+        return any(True for _ in _find((self.model, self.data), Prior | LogRatio))
 
 
 def load_run(path: PathLike) -> FitProblem:
@@ -97,18 +102,19 @@ def _parts(value: Any) -> dict[Any, Any]:
     return dict(enumerate(value)) if isinstance(value, tuple) else {}
 
 
-def _paths(value: Any) -> Iterator[Path]:
-    if isinstance(value, Path):
+def _find(value: Any, kind: Any) -> Iterator[Any]:
+    """Everything of one kind in `value`, at any depth."""
+    if isinstance(value, kind):
         yield value
     for part in _parts(value).values():
-        yield from _paths(part)
+        yield from _find(part, kind)
 
 
 def _anchored(value: Any, folder: Path) -> Any:
     """`value` with every relative path in it taken from `folder`."""
     if isinstance(value, Path):
         return folder / value.expanduser()
-    if not any(_paths(value)):
+    if not any(_find(value, Path)):
         return value
     parts = {key: _anchored(part, folder) for key, part in _parts(value).items()}
     if isinstance(value, Schema):

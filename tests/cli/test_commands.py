@@ -77,6 +77,13 @@ def test_check(limbwood, run_file, tmp_path):
     assert limbwood("check", run_file(), "--out", figure).status == 2
 
 
+def test_check_takes_a_run_with_no_priors(limbwood, fixed_run_file, tmp_path):
+    status, printed, _ = limbwood("check", fixed_run_file())
+    assert status == 0
+    assert "H2O: embedded" in printed and "Parameters: 0" in printed
+    assert (tmp_path / "run.check.png").exists()
+
+
 def test_check_finds_priors_that_miss_the_data(limbwood, run_file):
     printed = limbwood("check", run_file({"[1.3, 1.4]": "[1.0, 1.1]"})).out
     assert "5 of 5 points lie over 4σ beyond every draw" in printed

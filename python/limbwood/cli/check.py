@@ -1,9 +1,9 @@
 """The command `check`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,9 +14,12 @@ if TYPE_CHECKING:
     import numpy as np
 
     from limbwood.inference.fit_problem import FitProblem
+    from limbwood.observations import Spectrum
+    from limbwood.run_file import Run
 
 _DRAWS, _PLOTTED = 400, 60
 _FORMATS = (".png", ".pdf", ".svg")
+_Found = tuple[Sequence["Spectrum"], list[str], "np.ndarray"]
 
 
 def check(
@@ -29,8 +32,6 @@ def check(
     overwrite: Overwrite = False,
 ) -> None:
     """Say what a run file reads, and plot its data over draws from the prior."""
-    import numpy as np
-
     from limbwood.report.spectrum import prior_figure
     from limbwood.report.style import save_figure
     from limbwood.run_file import read_run
@@ -40,6 +41,25 @@ def check(
     if out and out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another --out, or add --overwrite")
     described = read_run(run)
+    found = _drawn(described, seed) if described.has_priors() else _fixed(described)
+    spectra, lines, predictions = found
+    typer.echo("\n".join([*_data(spectra), *lines]))
+    figure = out or run.with_suffix(".check.png")
+    save_figure(prior_figure(spectra, predictions[:_PLOTTED]), figure)
+    typer.echo(f"Figure: {figure}")
+
+
+def _fixed(described: "Run") -> _Found:
+    """The data, the lines to print and the one prediction of a run with no priors."""
+    forward = described.model.forward(described.spectra())
+    lines = [*_tables({table.name: table.source for table in forward.tables}), "Parameters: 0"]
+    return forward.spectra, lines, forward.binned().spectrum(forward.vector(None))[None]
+
+
+def _drawn(described: "Run", seed: int) -> _Found:
+    """The data, the lines to print, and the predictions of the valid draws from the prior."""
+    import numpy as np
+
     problem = described.problem()
     unit = np.random.default_rng(seed).uniform(size=(_DRAWS, problem.dimensions))
     start = time.perf_counter()
@@ -47,20 +67,17 @@ def check(
     seconds = (time.perf_counter() - start) / _DRAWS
     predictions = problem.predict(values[rejections == 0])
 
-    lines = [*_data(problem), *_tables(problem), *_priors(problem)]
+    lines = [*_tables(problem.inputs["tables"]), *_set_up(problem), *_priors(problem)]
     lines += [f"Method: {described.method.name}; a model takes about {1e3 * seconds:.2g} ms"]
     lines += _draws(problem, values[rejections == 0], predictions, rejections)
-    typer.echo("\n".join(lines))
-    figure = out or run.with_suffix(".check.png")
-    save_figure(prior_figure(problem.spectra, predictions[:_PLOTTED]), figure)
-    typer.echo(f"Figure: {figure}")
+    return problem.spectra, lines, predictions
 
 
-def _data(problem: "FitProblem") -> Iterator[str]:
+def _data(spectra: Sequence["Spectrum"]) -> Iterator[str]:
     import numpy as np
 
-    for name, one in zip(problem.dataset_names, problem.spectra, strict=True):
-        yield f"Data {name}: {one.origin}"
+    for index, one in enumerate(spectra):
+        yield f"Data {one.name or index}: {one.origin}"
         yield (
             f"  {len(one):,} points from {one.wavelength.min():.4g} to {one.wavelength.max():.4g} "
             f"µm; median depth {np.median(one.depth):.3%}, "
@@ -69,13 +86,16 @@ def _data(problem: "FitProblem") -> Iterator[str]:
         yield from (f"  {note}" for note in one.notes)
 
 
-def _tables(problem: "FitProblem") -> Iterator[str]:
-    import numpy as np
-
+def _tables(sources: Mapping[str, Any]) -> Iterator[str]:
     yield "Opacity tables:"
-    for name, source in problem.inputs["tables"].items():
+    for name, source in sources.items():
         where = "embedded, for a first look" if source["first_look"] else source["path"]
         yield f"  {name}: {where}" + (f"; {source['credit']}" if source["credit"] else "")
+
+
+def _set_up(problem: "FitProblem") -> Iterator[str]:
+    import numpy as np
+
     if problem.model_error.any():
         yield (
             f"  Their sampling adds typically {1e6 * np.median(problem.model_error):.0f} ppm to a "
