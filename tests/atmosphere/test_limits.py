@@ -175,6 +175,23 @@ def test_a_top_that_the_user_set_is_kept_but_reported(planets, unclipped):
         model.spectrum(unclipped, {"gases.H2O": 1e-3})
 
 
+def super_puff(top):
+    return lw.Transit(
+        star=lw.Star(radius=0.88),
+        planet=lw.Planet(radius=0.6245, mass=0.00944, reference_pressure=0.01),
+        atmosphere=lw.Atmosphere(temperature=500, pressure_range=(top, 100)),
+        gases={"CH4": 0.01, "H2O": 0.01},
+    )
+
+
+def test_a_top_that_cannot_be_raised_does_not_clip_quietly():
+    band = lw.Spectrum([3.3], 0.06, 0.03, 5e-5)
+    with pytest.raises(lw.InputError, match="unbound"):
+        super_puff(1e-9).spectrum(band)
+    with pytest.warns(UserWarning, match="cannot be raised enough"):
+        super_puff(1e-7).spectrum(band)
+
+
 def test_a_result_says_how_much_of_it_lies_beyond_a_table(planets):
     water = replace(planets.tables["H2O"], source={"reliable_temperatures": [100, 1200]})
     air = lw.Atmosphere(temperature=lw.Knots(pressures=[1], values=[lw.Uniform(900, 1300)]))

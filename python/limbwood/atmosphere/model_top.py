@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwood.atmosphere.forward import Forward
+from limbwood.atmosphere.structure import HIGHEST_ALLOWED
 
 TOLERANCE = 0.1  # of a bin's error
 _HIGHEST = 1e-12  # bar
@@ -48,6 +49,28 @@ def clipping(forward: Forward, vector: np.ndarray, tolerance: float = TOLERANCE)
     return Clipping(float(shifts[0]), tops[np.argmax(shifts <= tolerance)])
 
 
+def incurable_clipping(forward: Forward, vector: np.ndarray) -> list[str]:
+    """A warning if the top clips lines where `clipping` cannot raise it, as on a super-puff."""
+    if forward.model.atmosphere.semi_analytic:
+        return []
+    top = forward.top_pressure
+    for factor in (100, 10, 3, 1.2):
+        model = forward.with_top(max(top / factor, HIGHEST_ALLOWED), vector).binned()
+        raised, rejected = model.predict(vector[None], 1)
+        if not rejected[0]:
+            break
+    if factor == 100 and top > _HIGHEST * 1.01:
+        return []
+    shift = np.max(np.abs(raised[0] - forward.binned().spectrum(vector)) / forward.depth_errors)
+    if shift <= TOLERANCE:
+        return []
+    return [
+        f"the model's top at {top:g} bar clips strong lines, and cannot be raised enough; the "
+        "result depends on atmosphere.pressure_range, so compare it with that of a lower top"
+    ]
+
+
 def warn_if_clipped(forward: Forward, vector: np.ndarray) -> None:
-    if found := clipping(forward, vector):
-        warnings.warn(found.message(forward), stacklevel=3)
+    found = clipping(forward, vector)
+    for message in [found.message(forward)] if found else incurable_clipping(forward, vector):
+        warnings.warn(message, stacklevel=3)

@@ -11,6 +11,7 @@ from limbwood.inference.priors import Parameter
 from limbwood.schema import Schema
 
 DEFAULT_PRESSURES = (1e-6, 1e2)  # bar
+HIGHEST_ALLOWED = 1e-15  # bar
 HELIUM_RATIO = 0.17
 
 
@@ -35,7 +36,7 @@ class Atmosphere(Schema):
     @model_validator(mode="after")
     def _check(self) -> Self:
         top, bottom = self.pressures
-        if not 1e-15 <= top < bottom <= 1e5:
+        if not HIGHEST_ALLOWED <= top < bottom <= 1e5:
             raise ValueError(
                 f"pressure_range is [{top:g}, {bottom:g}]; give the top and then the bottom, in "
                 "bar, between 1e-15 and 1e5"
