@@ -158,7 +158,7 @@ class DatasetNoise {
     const MatrixXd scaled = whitening_ * added.sqrt().matrix().asDiagonal();
     const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(scaled * scaled.transpose());
     whitening_ = solver.eigenvectors().transpose() * whitening_;
-    return solver.eigenvalues().array().max(0);
+    return solver.eigenvalues().array().max(0.0);
   }
 
   void diagonalise() {
