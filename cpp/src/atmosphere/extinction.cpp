@@ -49,6 +49,7 @@ std::size_t Extinction::add_term(std::size_t first_level, std::size_t first_sour
 }
 
 void Extinction::add(const Scatterer& scatterer) {
+  blocks_ = scatterer.cross_section.size();
   sources_.push_back({scatterer.cross_section.data(), 1, 1, factors_.size()});
   factors_.push_back(1);
   Term& term = terms_[add_term(0, sources_.size() - 1, false)];
@@ -71,6 +72,7 @@ void Extinction::fill_amounts(const Levels& abundance, bool pair, float* amounts
 
 // Well-mixed tables share one set of terms. Each of the others needs its own.
 void Extinction::add(const TableGroup& group, const LevelPlaces& places) {
+  blocks_ = group.blocks;
   const Levels& temperature = column_->temperature;
   temperatures_.resize(temperature.uniform() || group.temperatures.size() == 1 ? 1 : levels_);
   temperatures_[0] = bracket(group.temperatures, temperature[0]);

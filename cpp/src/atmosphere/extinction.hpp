@@ -53,12 +53,15 @@ class Extinction {
 
   // The spectrum of one term in one block, at one g point.
   Block spectrum(std::size_t term, std::size_t block, std::size_t g = 0) const {
+    // Dozens of short streams are more than the processor follows by itself.
+    const std::size_t ahead = std::min(kBlocksAhead, blocks_ - 1 - block);
     Block sum{};
     for (std::size_t i = terms_[term].first_source; i < terms_[term].end_source; ++i) {
       const Source& source = sources_[i];
       const Block* from = source.data + block * source.stride + g;
       const float* factors = &factors_[source.first_factor];
       for (std::size_t k = 0; k < source.count; ++k) {
+        __builtin_prefetch(from + ahead * source.stride + k, 0, 2);
         sum.low += factors[k] * from[k].low;
         sum.high += factors[k] * from[k].high;
       }
@@ -67,7 +70,7 @@ class Extinction {
   }
 
  private:
-  static constexpr std::size_t kNoSlot = -1;
+  static constexpr std::size_t kNoSlot = -1, kBlocksAhead = 3;
 
   // `count` neighbouring tables at one node, and their factors.
   struct Source {
@@ -91,7 +94,7 @@ class Extinction {
   std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);
 
   const Column* column_ = nullptr;
-  std::size_t levels_ = 0;
+  std::size_t levels_ = 0, blocks_ = 0;
   std::vector<float> density_[2];      // per level: what turns a gas's or a pair's path into τ
   std::vector<float> amounts_;         // per level: that times the abundance in hand
   std::vector<Bracket> temperatures_;  // per level, in the group in hand
