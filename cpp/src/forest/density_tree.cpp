@@ -72,7 +72,8 @@ class DensityTree {
       const auto point = points.subspan(i * dimensions_, dimensions_);
       for (std::size_t j = 0; j < dimensions_; ++j) origin_[j] += weight * point[j];
       if (weight < least) {
-        if ((running += weight) < least) continue;
+        running += weight;
+        if (running < least) continue;
         running -= least;
       }
       weights_.push_back(std::max(weight, least));

@@ -14,7 +14,7 @@ namespace limbwood {
 namespace {
 
 using Lanes = Eigen::Array4f;
-constexpr std::size_t kLanes = Lanes::SizeAtCompileTime;
+constexpr int kLanes = Lanes::SizeAtCompileTime;
 constexpr std::size_t kTreesPerTask = 4;
 
 struct Split {

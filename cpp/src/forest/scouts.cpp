@@ -99,6 +99,7 @@ Component Scouts::component(const Party& party) const {
 
 std::vector<Component> Scouts::components() const {
   std::vector<Component> components;
+  components.reserve(parties_.size());
   for (const Party& party : parties_) components.push_back(component(party));
   return components;
 }
