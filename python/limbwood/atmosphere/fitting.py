@@ -105,13 +105,16 @@ def _quick_fit(problem: FitProblem) -> np.ndarray:
 
 def _finish(forward: Forward, table_errors: np.ndarray, result: Result) -> Result:
     warnings, air = [], forward.model.atmosphere
-    if found := model_top.clipping(forward, np.array(list(result.best.values()))):
+    best = np.array(list(result.best.values()))
+    if found := model_top.clipping(forward, best):
         if air.pressure_range is None and result.converged:
             raise Refit(
                 _assemble(forward.with_top(found.top_pressure), table_errors),
                 f"the model's top clipped strong lines, so it is now {found.top_pressure:g} bar",
             )
         warnings.append(found.message(forward))
+    else:
+        warnings += model_top.incurable_clipping(forward, best)
     if table_errors.any():
         warnings.append(describe_table_error(forward, table_errors))
     draws = result.draws(posterior.DRAWS)

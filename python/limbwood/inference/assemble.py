@@ -45,6 +45,7 @@ def make_result(
     fit, chi2_best = None, None
     if isinstance(problem, FitProblem):
         fit, chi2_best = _fit(problem, values[np.argmax(ln_l)], draws, settings.threads)
+        warnings = [*warnings, *_poor_fit(chi2_best, len(fit.depth))]
     return Result(
         method=method,
         converged=bool(converged),
@@ -68,6 +69,17 @@ def make_result(
         chi2_best=chi2_best,
         fit=fit,
     )
+
+
+def _poor_fit(chi2: float, points: int) -> list[str]:
+    """A warning if χ² is beyond anything that chance, or errors a little too small, would give."""
+    if not chi2 > 3 * points + 50:
+        return []
+    return [
+        f"the model does not fit: the best χ² is {chi2:,.0f} for {points:,} points, so the "
+        "intervals mean little. Check the priors' ranges and the data's units, or add what the "
+        "model lacks, such as a gas, an offset or error inflation"
+    ]
 
 
 def _resample(weights: np.ndarray, count: int, seed: int) -> np.ndarray:
