@@ -175,10 +175,10 @@ def test_a_top_that_the_user_set_is_kept_but_reported(planets, unclipped):
         model.spectrum(unclipped, {"gases.H2O": 1e-3})
 
 
-def super_puff(top):
+def super_puff(top, radius=0.6245):
     return lw.Transit(
         star=lw.Star(radius=0.88),
-        planet=lw.Planet(radius=0.6245, mass=0.00944, reference_pressure=0.01),
+        planet=lw.Planet(radius=radius, mass=0.00944, reference_pressure=0.01),
         atmosphere=lw.Atmosphere(temperature=500, pressure_range=(top, 100)),
         gases={"CH4": 0.01, "H2O": 0.01},
     )
@@ -189,7 +189,18 @@ def test_a_top_that_cannot_be_raised_does_not_clip_quietly():
     with pytest.raises(lw.InputError, match="unbound"):
         super_puff(1e-9).spectrum(band)
     with pytest.warns(UserWarning, match="cannot be raised enough"):
-        super_puff(1e-7).spectrum(band)
+        band = band.with_values(depth=super_puff(1e-7).spectrum(band))
+    problem = super_puff(1e-7, lw.Uniform(0.62, 0.63)).problem(band, table_error=False)
+    assert any("cannot be raised enough" in text for text in lw.retrieve(problem, QUICK).warnings)
+
+
+@pytest.mark.parametrize(("radii", "fits"), [((1.1, 1.3), True), ((0.5, 0.6), False)])
+def test_a_fit_that_misses_the_data_says_so(planets, radii, fits):
+    bins = planets.bins(error=1e-3)
+    bins = bins.with_values(depth=planets.model().spectrum(bins))
+    model = planets.model(planet=lw.Planet(radius=lw.Uniform(*radii), mass=0.28))
+    result = lw.retrieve(model.problem(bins, table_error=False), QUICK)
+    assert any("does not fit" in text for text in result.warnings) != fits
 
 
 def test_a_result_says_how_much_of_it_lies_beyond_a_table(planets):
