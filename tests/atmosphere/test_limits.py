@@ -81,6 +81,15 @@ def test_a_gas_is_not_transparent_where_its_table_ends(planets):
     assert_allclose(found[30:], planets.expected(["H2O", "H2-H2", "H2-He"])[30:], atol=1e-6)
 
 
+def test_a_table_file_for_an_absent_gas_is_pointed_out(planets, tmp_path):
+    opacity = planets.tables | {"CO": tmp_path / "CO.h5"}
+    with pytest.raises(lw.InputError, match=r"opacity\.CO: there is no file"):
+        planets.depths(opacity=opacity)
+    opacity["CO"].touch()
+    with pytest.warns(UserWarning, match=r"opacity\.CO is not used"):
+        assert_allclose(planets.depths(opacity=opacity), planets.depths())
+
+
 def test_normal_priors_are_truncated_to_physical_limits(planets):
     air = lw.Atmosphere(temperature=lw.Normal(2800, 500))
     model = planets.model(atmosphere=air, gases={"H2O": lw.Normal(1e-3, 1e-2)})

@@ -46,6 +46,7 @@ class Forward:
 
         lows, highs = zip(*map(profile_extent, model.temperatures()), strict=True)
         self._temperatures = max(min(lows), 0), max(*highs, 0)
+        tables.check_unused(model.opacity, model.absorbers())
         self.tables, values = self._load(self._temperatures)
         self.grid = self._choose_grid()
         self._settings = self._configure()

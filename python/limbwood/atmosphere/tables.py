@@ -1,6 +1,7 @@
 """Choosing a model's opacity tables, and checking that they cover it."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,16 @@ def absorber_names(
             if set(pair.split("-")) <= set(present) and not {pair, swapped} & set(names):
                 names.append(pair)
     return names
+
+
+def check_unused(given: Mapping[str, Path | Table], used: Sequence[str]) -> None:
+    """A table may stay while its gas is left out of a run, but it may also be a slip of the pen."""
+    for name, source in given.items():
+        if name in used or not isinstance(source, Path):
+            continue
+        if not source.expanduser().exists():
+            raise InputError(f"opacity.{name}: there is no file {source}; correct or remove it")
+        warnings.warn(f"opacity.{name} is not used, as the model has no {name}", stacklevel=2)
 
 
 def load(
