@@ -36,6 +36,21 @@ def test_a_normal_prior_and_likelihood():
     assert found == pytest.approx(stats.norm.ppf([0.16, 0.5, 0.84], 1 / 1.01, 101**-0.5), abs=0.005)
 
 
+def test_a_posterior_far_into_a_priors_tail():
+    ln_z = stats.norm.logpdf(5, 0, math.hypot(1, 0.1))
+    results = check_evidence({"x": lw.Normal(0, 1)}, lambda v: peak(v, 5, 0.1), ln_z)
+    assert [r.quantiles("x")[1] for r in results] == pytest.approx([5 / 1.01] * 12, abs=0.02)
+
+
+@pytest.mark.parametrize("slope", [0, 1])
+def test_a_likelihood_that_rises_to_an_edge(slope):
+    def ln_l(values):
+        gap = values["x"] - slope * values["y"]
+        return np.where(gap > 0, -1e6 * gap, -np.inf)
+
+    check_evidence(SQUARE, ln_l, math.log(1e-6))
+
+
 def test_a_staircase_of_plateaus():
     def ln_l(values):  # nested squares, each of a quarter the area and three times the likelihood
         return math.log(3) * np.minimum(np.floor(-np.log2(2 * abs(values - 0.5).max(axis=1))), 6)

@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kNarrowest = 1e-14;  // the unit cube resolves little less
 constexpr double kSplitPenalty = 2.5;
+constexpr double kSpacingsPastEdge = 10;
+constexpr double kReachPastFittedEdge = 0.03;  // of the range: a fitted edge is itself uncertain
 constexpr std::size_t kFewestForHistogram = 24;
 
 }  // namespace
@@ -55,8 +57,12 @@ Shape::Shape(std::span<const double> values, std::size_t fitted) {
 
   normal_ = false;
   score_ = score;
-  tail_ = std::min((fitted + 1.5) / n, 0.2);
-  tail_length_ = (high - low_) * (fitted > 0 ? std::max(tail_, 0.05) : tail_);
+  // The best likelihood may lie just past a sharp edge. Tails that reached only a point's spacing
+  // beyond it would lose that gap for good, because it grows with every batch.
+  const double sharpness = std::min(1.0, std::max(counts.front(), counts.back()) * kBins / n);
+  const double reach = std::max(kSpacingsPastEdge / n, fitted > 0 ? kReachPastFittedEdge : 0);
+  tail_ = std::min((fitted + 1.5) / n + sharpness * reach, 0.2);
+  tail_length_ = (high - low_) * std::max(tail_, fitted > 0 ? 0.05 * (1 - sharpness) : 0);
   ln_tail_peak_ = std::log(tail_ / tail_length_);
   constexpr double kLeastCount = 0.1;
   double below = tail_;
