@@ -5,7 +5,8 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,27 @@ class TextTable:
     def width(self) -> int:
         return len(self._fields)
 
+    @property
+    def places(self) -> list[int]:
+        """Each column's place in a row, counting the empty ones too."""
+        return self._fields
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The cells of evenly spread rows, starting with the first."""
+        rows = (split(row, self.separator) for row in _sample(self._rows))
+        return [[cells[field] for field in self._fields] for cells in rows]
+
+    def under_first_row(self) -> "TextTable":
+        """The table with its first row taken as the header."""
+        return replace(
+            self,
+            names=self.sample[0],
+            preamble=[*self.preamble, self._rows[0]],
+            lines=self.lines[1:],
+            _rows=self._rows[1:],
+        )
+
     def text(self, column: int) -> list[str]:
         """One column's cells, without quotes or surrounding space."""
         cells = self._cells(column)
@@ -51,9 +73,7 @@ class TextTable:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of a column's filled cells are numbers."""
-        return _mostly_numeric(
-            [split(row, self.separator)[self._fields[column]] for row in _sample(self._rows)]
-        )
+        return _mostly_numeric([cells[column] for cells in self.sample])
 
     def numbers(self, columns: Sequence[int], *, allow_missing: bool = False) -> np.ndarray:
         """Those columns as [rows, columns]. Blanks and NaNs are errors unless they are allowed."""

@@ -100,6 +100,8 @@ def test_a_classifier_report(limbwood, shapes):
     write("blind.csv", {key: shapes[key] for key in ("a", "$b", "same")})
     blind = json.loads(limbwood("net report shapes.net blind.csv --out blind"))["classes"][1]
     assert "actual" not in blind
+    limbwood("net report shapes.net --out r --overwrite")
+    assert not Path("r/counts.csv").exists()
     assert blind["expected"] == scores["expected"]
 
 
@@ -134,7 +136,9 @@ def test_interruption_resumption_and_the_limit_on_steps(limbwood, monkeypatch):
     assert Path("parts").read_bytes() == Path("whole").read_bytes()
     assert not Path("parts.checkpoint").exists()
     assert "--overwrite" in limbwood(command, "parts", status=2)
-    limbwood("net train t.csv --target -1 --start whole --epochs 0 --threads 1 --out further")
+    assert "had not converged" in limbwood("net predict parts absent.csv", status=2)
+    limbwood("net train t.csv --target -1 --start whole --threads 1 --out further")
+    assert all(lw.load_network("further").history[0]["products"])
     errors = [rms(lw.load_network(name).predict(x) - y) for name in ("further", "whole")]
     assert errors[0] < errors[1]
 
@@ -154,6 +158,14 @@ def test_interruption_resumption_and_the_limit_on_steps(limbwood, monkeypatch):
         ("1,1\n2,0\n", "--target 2", "from 0 to 1"),
         ("1,1\n2,0\n", "--target 1 --layers 8,x", "layers"),
         ("1,1\n2,0\n", "", "--target"),
+        ("a,y\n1,1\n", "--target y", "only one row"),
+        ("a,y\n1,u\n2,NA\n3,v\n", "--target y --classify", "line 3: the class is missing"),
+        ("a,y\n1,0\n2,l\n3,1\n4,0\n", "--target y --classify", "line 3"),
+        ("a,y\nTrue,0\n,1\nFalse,1\n", "--target y", "line 3"),
+        ("".join(f"{k},{k}.5\n" for k in range(30)), "--target 1 --classify", "use regression"),
+        ("1,inf,2\n1,3,2\n2,4,1\n3,5,0\n", "--target 2", "correct 'inf'"),
+        ("1.5,2x,0\n1,3,2\n2,4,1\n3,5,0\n", "--target 2", "correct '2x'"),
+        ("450,550,y\n1,3,u\n2,4,v\n3,5,u\n4,1,v\n", "--target 2 --classify", "begin it with #"),
     ],
 )
 def test_bad_training_files(limbwood, text, options, message):

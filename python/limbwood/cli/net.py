@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,9 +69,9 @@ def train(
 
     from limbwood.errors import explained
     from limbwood.network.columns import Rows, choose_layout
+    from limbwood.network.headers import read_examples
     from limbwood.network.options import NetworkOptions
     from limbwood.network.training import train_network
-    from limbwood.text_table import read_table
 
     if bool(target) == autoencoder or (classify and autoencoder):
         raise InputError("give either --target COLUMN or --autoencoder")
@@ -88,20 +89,22 @@ def train(
     options = NetworkOptions(**{key: value for key, value in given.items() if value is not None})
     first = _open(start) if start else None
 
-    def tables(rows: Rows) -> tuple[Any, Any]:
-        return rows.inputs(), None if autoencoder else rows.targets(classify=classify)
+    def tables(rows: Rows, known: list[list]) -> tuple[Any, Any]:
+        return rows.inputs(), None if autoencoder else rows.targets(classify=classify, known=known)
 
-    table = read_table(csv, numeric_names=True)
+    table = read_examples(csv)
+    if len(table) < 2:
+        raise InputError(f"{csv} has only one row; training needs more")
     layout = choose_layout(table, target or [], ignore or [])
     if first and first.layout and first.layout.input_names not in (None, layout.input_names):
         raise InputError(f"{start} takes the inputs {first.layout.input_names}, in that order")
-    inputs, targets = tables(Rows(table, layout.inputs, layout.targets))
+    known = first.labels if first and classify else []
+    inputs, targets = tables(Rows(table, layout.inputs, layout.targets), known)
     del table
     held = None
     if validation:
-        held = tables(rows := Rows.read(validation, layout))
-        if classify:
-            rows.check_labels([list(set(column)) for column in targets.T], held[1])
+        known = known or ([list(set(column)) for column in targets.T] if classify else [])
+        held = tables(Rows.read(validation, layout), known)
 
     checkpoint = out.with_name(out.name + ".checkpoint")
     if checkpoint.exists() and not quiet:
@@ -124,7 +127,7 @@ def train(
         )
     replace(network, layout=layout, flat=len(layout.targets) == 1).save(out, overwrite=overwrite)
     checkpoint.unlink()
-    finish_training(network, str(out), quiet)
+    finish_training(network, str(out), "--steps", quiet)
 
 
 @app.command()
@@ -139,9 +142,7 @@ def predict(
     ] = None,
     positive: Positive = None,
     errors: Annotated[bool, typer.Option(help="Give a regression's error bars.")] = True,
-    encode: Annotated[
-        bool, typer.Option("--encode", help="Give an autoencoder's middle layer.")
-    ] = False,
+    encode: Annotated[bool, typer.Option("--encode", help="Give an autoencoder's code.")] = False,
     threads: Threads = None,
 ) -> None:
     """Write predictions as CSV, with class probabilities or error bars."""
@@ -151,6 +152,8 @@ def predict(
     from limbwood.text_output import write_csv
 
     network = _open(net)
+    if network.converged is False:
+        warnings.warn(f"{net} had not converged when its training stopped", stacklevel=1)
     if threshold is not None and list(map(len, network.labels)) != [2]:
         raise InputError("--threshold needs a classifier of two classes")
     inputs = Rows.for_network(csv, network).inputs()
@@ -158,7 +161,8 @@ def predict(
         network = network.halves()[0]
     outputs = network.outputs(inputs, threads=threads)
     count = len(network.labels) or outputs.shape[1]
-    names = network.layout.output_names(count) if network.layout else list(map(str, range(count)))
+    layout = None if encode else network.layout
+    names = layout.output_names(count) if layout else list(map(str, range(count)))
     tails = [f"_{name}" for name in names] if count > 1 else [""]
 
     columns = {}
@@ -223,7 +227,7 @@ def skynet(
 
     with progress_bar("Training", quiet=quiet) as update:
         network = run_skynet(settings, overwrite=overwrite, threads=threads, progress=update)
-    finish_training(network, "the network", quiet)
+    finish_training(network, "the network", "max_iter", quiet)
 
 
 @app.command("import")
@@ -271,14 +275,15 @@ def _check_output(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} exists; choose another name, or add --overwrite")
 
 
-def finish_training(network: "Network", name: str, quiet: bool) -> None:
+def finish_training(network: "Network", name: str, limit: str, quiet: bool) -> None:
     """Say what was saved, and exit with status 3 unless it converged."""
     if not quiet:
         shape = "-".join(map(str, network.widths))
         typer.echo(f"Saved {name}: {len(network)} × {shape}; {network.verdict()}", err=True)
     if not network.converged:
         typer.echo(
-            f"Not converged: {name} is saved, but training reached its limit on steps. Allow more.",
+            f"Not converged: {name} is saved, but training reached its limit on steps. "
+            f"Raise {limit}.",
             err=True,
         )
         raise typer.Exit(NOT_CONVERGED)

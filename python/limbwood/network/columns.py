@@ -1,6 +1,7 @@
 """From the columns of a text table to a network's inputs and targets."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -9,8 +10,13 @@ import numpy as np
 
 from limbwood.errors import InputError
 from limbwood.files import PathLike
+from limbwood.network.headers import read_examples
 from limbwood.network.trained import Layout, Network
-from limbwood.text_table import TextTable, read_table
+from limbwood.text_numbers import MISSING, looks_numeric
+from limbwood.text_table import TextTable
+
+_NO_CLASS = MISSING - {"-", "--", "none"}  # these three may name a class
+_FLAGS = {"false": 0.0, "true": 1.0}
 
 
 def find_columns(table: TextTable, key: str) -> list[int]:
@@ -32,14 +38,31 @@ def find_columns(table: TextTable, key: str) -> list[int]:
     raise InputError(f"{table.path} has no column {key!r}; {hint}")
 
 
-def _find_name(table: TextTable, name: str) -> int | None:
-    for form in (str, str.casefold):
-        found = [k for k, title in enumerate(table.names or []) if form(title) == form(name)]
-        if len(found) > 1:
-            raise InputError(f"{table.path} has {len(found)} columns named {name!r}; rename them")
-        if found:
-            return found[0]
-    return None
+def _find_name(table: TextTable, name: str, taken: Sequence[str] = ()) -> int | None:
+    """Case matters only in one-letter names, such as z and Z, and in those that are `taken`."""
+    titles = table.names or []
+    found = [k for k, title in enumerate(titles) if title == name]
+    if not found and len(name) > 1:
+        found = [
+            k for k, t in enumerate(titles) if t.casefold() == name.casefold() and t not in taken
+        ]
+    if len(found) > 1:
+        raise InputError(f"{table.path} has {len(found)} columns named {name!r}; rename them")
+    return found[0] if found else None
+
+
+def _flags(table: TextTable, column: int) -> list[float] | None:
+    """A column of True and False, as 1 and 0."""
+    if table.sample[0][column].lower() not in _FLAGS:
+        return None
+    cells = table.text(column)
+    for line, cell in zip(table.lines, cells, strict=True):
+        if cell.lower() not in _FLAGS:
+            raise InputError(
+                f"{table.path}, line {line}: {cell[:40]!r} stands in a column of True and False; "
+                "correct it or remove the row"
+            )
+    return [_FLAGS[cell.lower()] for cell in cells]
 
 
 def choose_layout(table: TextTable, targets: Sequence[str], ignored: Sequence[str] = ()) -> Layout:
@@ -52,7 +75,7 @@ def choose_layout(table: TextTable, targets: Sequence[str], ignored: Sequence[st
         raise InputError(f"{table.path} has no columns left to be inputs")
     names = table.names
     for k in inputs:
-        if not table.is_numeric(k):
+        if not table.is_numeric(k) and not _flags(table, k):
             raise InputError(
                 f"{table.path}: column {repr(names[k]) if names else k} does not hold numbers; "
                 f"code it as numbers, or leave it out with --ignore {k}"
@@ -79,19 +102,23 @@ class Rows:
     @classmethod
     def read(cls, path: PathLike, layout: Layout, targets: Sequence[str] = ()) -> "Rows":
         """Match columns by name if both files have a header, and otherwise by place."""
-        table = read_table(path, numeric_names=True)
+        table = read_examples(path, layout)
         given = [k for key in targets for k in find_columns(table, key)]
         if table.names and layout.input_names:
-            inputs = [_find_name(table, name) for name in layout.input_names]
+            taken = [*layout.input_names, *(layout.target_names or [])]
+            inputs = [_find_name(table, name, taken) for name in layout.input_names]
             if None in inputs:
                 name = layout.input_names[inputs.index(None)]
                 raise InputError(f"{path} has no column {name!r}, which the network takes as input")
-            found = [_find_name(table, name) for name in layout.target_names or []]
+            found = [_find_name(table, name, taken) for name in layout.target_names or []]
             known = [] if None in found else [k for k in found if k is not None]
             return cls(table, [k for k in inputs if k is not None], given or known)
         columns = [k for k in range(table.width) if not table.names or table.names[k]]
         rest = [k for k in columns if k not in given]
         if len(rest) == len(layout.inputs):
+            empty = sorted(set(layout.inputs) - set(table.places))
+            if not table.names and empty and table.width <= table.places[-1] < layout.width:
+                raise InputError(f"{path}: column {empty[0] + 1} is empty; fill it in or remove it")
             return cls(table, rest, given)
         if len(columns) == layout.width:
             known = [columns[k] for k in layout.targets]
@@ -110,14 +137,24 @@ class Rows:
         return cls.read(path, network.layout or Layout(list(range(count)), [], count), targets)
 
     def inputs(self) -> np.ndarray:
-        return self.table.numbers(self.input_columns)
+        flags = {k: found for k in self.input_columns if (found := _flags(self.table, k))}
+        if not flags:
+            return self.table.numbers(self.input_columns)
+        others = [k for k in self.input_columns if k not in flags]
+        columns = flags | dict(
+            zip(others, self.table.numbers(others).T if others else [], strict=True)
+        )
+        return np.column_stack([columns[k] for k in self.input_columns])
 
-    def targets(self, *, classify: bool) -> np.ndarray:
-        """[rows, columns] of values, or of labels."""
+    def targets(self, *, classify: bool, known: Sequence[list] = ()) -> np.ndarray:
+        """[rows, columns] of values, or of labels, which must be among any that are `known`."""
         if not self.target_columns:
             raise InputError(f"{self.table.path} lacks the target columns; add them")
+        if known and len(known) != len(self.target_columns):
+            raise InputError(f"{self.table.path}: the network has {len(known)} target columns")
         if classify:
-            return np.column_stack([self._labels(k) for k in self.target_columns])
+            groups = known or [[]] * len(self.target_columns)
+            return np.column_stack(list(map(self._labels, self.target_columns, groups)))
         for k in self.target_columns:
             if not self.table.is_numeric(k):
                 raise InputError(
@@ -126,30 +163,39 @@ class Rows:
                 )
         return self.table.numbers(self.target_columns)
 
-    def check_labels(self, known: list[list], targets: np.ndarray) -> None:
-        """Refuse, by line, a class that the network does not have."""
-        if targets.shape[1] != len(known):
-            raise InputError(f"{self.table.path}: the network has {len(known)} target columns")
-        for labels, column in zip(map(set, known), targets.T.tolist(), strict=True):
-            for line, label in zip(self.table.lines, column, strict=True):
-                if label not in labels:
-                    raise InputError(
-                        f"{self.table.path}, line {line}: the class {label!r} is not among those "
-                        f"trained on, {sorted(labels)}"
-                    )
-
-    def _labels(self, column: int) -> np.ndarray:
+    def _labels(self, column: int, known: list) -> np.ndarray:
         """As Python objects, so that columns of numbers and of text can stand together."""
-        if self.table.is_numeric(column):
+        if isinstance(known[0], str) if known else self._holds_words(column):
+            labels = self._words(column)
+        else:
             values = self.table.numbers([column])[:, 0]
             whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
-            return (values.astype(int) if whole else values).astype(object)
+            labels = (values.astype(int) if whole else values).astype(object)
+        if known and (strangers := set(labels) - set(known)):
+            row = next(row for row, label in enumerate(labels) if label in strangers)
+            raise InputError(
+                f"{self.table.path}, line {self.table.lines[row]}: the class {labels[row]!r} is "
+                f"not among those trained on, {sorted(known)}"
+            )
+        return labels
+
+    def _holds_words(self, column: int) -> bool:
+        """Among numbers, a word that recurs is a class, such as "3+". A lone one is a slip."""
+        if not self.table.is_numeric(column):
+            return True
+        counts = Counter(self.table.text(column))
+        words = [cell for cell in counts if not looks_numeric(cell)]
+        slips = (counts[w] == 1 or w.lower() in (*MISSING, "inf", "-inf") for w in words)
+        return bool(words) and not any(slips)
+
+    def _words(self, column: int) -> np.ndarray:
         cells = self.table.text(column)
         spellings: dict[str, str] = {}
         for line, cell in zip(self.table.lines, cells, strict=True):
-            if cell.lower() in ("", "nan", "n/a", "#n/a"):
+            if cell.lower() in _NO_CLASS or (cell.startswith("#") and cell.endswith(("!", "?"))):
                 raise InputError(
                     f"{self.table.path}, line {line}: the class is missing; fill it in"
+                    + f", or rename {cell!r} if it is a class" * bool(cell)
                 )
             word = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
             if spellings.setdefault(word, cell) != cell and len(cell) > 1:

@@ -95,7 +95,7 @@ class NetworkClassifier(base.ClassifierMixin, _Estimator):
 
 
 class NetworkAutoencoder(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Estimator):
-    """Compression to the units of the middle layer."""
+    """Compression to the units of the middle layer, or of the narrowest if there is no mirror."""
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._train(validate_data(self, X, dtype=float), None)

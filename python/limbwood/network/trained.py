@@ -1,7 +1,8 @@
 """A trained network: its predictions, its error bars and its file."""
 
 import json
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +20,8 @@ from limbwood.network.options import UNITS, Unit
 def as_table(values: ArrayLike, what: str) -> np.ndarray:
     """`values` as float64 [rows, columns]. One axis is one column."""
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(float), np.nan)
         table = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"the {what} must be numbers, in rows of one length: {error}") from None
@@ -27,18 +30,45 @@ def as_table(values: ArrayLike, what: str) -> np.ndarray:
     return table[:, None] if table.ndim == 1 else table
 
 
+def column_names(values: Any) -> list[str] | None:
+    """A data frame's names, if they are distinct text."""
+    names = list(getattr(values, "columns", ()))
+    return (
+        names if len({name for name in names if isinstance(name, str)}) == len(names) > 0 else None
+    )
+
+
+def by_name(values: Any, names: list[str] | None) -> Any:
+    """A data frame's columns of these names, in this order. Other arrays are left as they are."""
+    if not names or not (present := column_names(values)):
+        return values
+    if absent := [name for name in names if name not in present]:
+        raise InputError(f"the data frame has no column {absent[0]!r}, which the network needs")
+    return values[names]
+
+
 def describe_fit(histories: list[dict[str, list[float]]], *, classify: bool) -> str:
     """The validation score at each member's best step, averaged."""
     histories = [history for history in histories if history["alpha"]]
     if not histories:
         return ""
+    # With no rows held out, the training rows stand in.
+    held = [h for h in histories if h["validation_squared_error"] != h["training_squared_error"]]
+    histories, rows = (held, "validation") if held else (histories, "training")
     if classify:
         scores = [
             h["validation_accuracy"][np.argmin(h["validation_squared_error"])] for h in histories
         ]
-        return f"{np.mean(scores):.2%} of validation rows correct"
+        return f"{np.mean(scores):.2%} of {rows} rows correct"
     error = np.sqrt(np.mean([min(h["validation_squared_error"]) for h in histories]))
-    return f"validation error {error:.3g} of the targets' spread"
+    return f"{rows} error {error:.3g} of the targets' spread"
+
+
+def code_layer(hidden: Sequence[int]) -> int:
+    """Which hidden layer holds an autoencoder's code: the centre of a mirror, or the narrowest."""
+    if len(hidden) % 2 and list(hidden) == list(reversed(hidden)):
+        return len(hidden) // 2
+    return hidden.index(min(hidden))
 
 
 @dataclass(frozen=True)
@@ -47,13 +77,13 @@ class Layout:
 
     inputs: list[int]
     targets: list[int]
-    width: int
+    width: int  # 0 if the columns came from data frames
     input_names: list[str] | None = None
     target_names: list[str] | None = None
 
     def output_names(self, count: int) -> list[str]:
         """Distinct names for the targets, or for an autoencoder's inputs."""
-        names = self.target_names or self.input_names or []
+        names = (self.target_names if self.targets else self.input_names) or []
         return names if len(set(names)) == count else list(map(str, self.targets or self.inputs))
 
 
@@ -159,11 +189,12 @@ class Network:
         return not self.labels and (len(members) > 1 or members[0].has_curvature)
 
     def halves(self) -> tuple["Network", "Network"]:
-        """An autoencoder's encoder and decoder, which meet at its middle layer."""
+        """An autoencoder's encoder and decoder, which meet at its `code_layer`."""
         widths, digits = self.widths, self.native.architecture.units
-        if self.labels or len(self) > 1 or len(digits) % 2:
-            raise InputError("only one regression network with a middle layer can be cut in half")
-        middle = len(digits) // 2
+        if self.labels or len(self) > 1 or len(digits) < 2 or widths[0] != widths[-1]:
+            raise InputError("only an autoencoder of one member, with a hidden layer, has a code")
+        middle = 1 + code_layer(widths[1:-1])
+        layout = self.layout and replace(self.layout, targets=[], target_names=None)
         codes = [core.ColumnMap()] * widths[middle]
 
         def part(first: int, end: int, inputs: list, outputs: list) -> Network:
@@ -173,7 +204,7 @@ class Network:
             return Network(native, converged=self.converged)
 
         return (
-            part(0, middle, self.native.input_maps, codes),
+            replace(part(0, middle, self.native.input_maps, codes), layout=layout),
             part(middle, len(digits), codes, self.native.output_maps),
         )
 
@@ -189,7 +220,8 @@ class Network:
             return _from_bytes, (path.read_bytes(),)
 
     def _inputs(self, inputs: ArrayLike) -> np.ndarray:
-        table = as_table(inputs, "inputs")
+        names = self.layout.input_names if self.layout else None
+        table = as_table(by_name(inputs, names), "inputs")
         if table.shape[1] != self.widths[0]:
             raise InputError(
                 f"the network takes {self.widths[0]} input columns, but was given {table.shape[1]}"

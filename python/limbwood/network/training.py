@@ -13,7 +13,15 @@ from limbwood._native import core
 from limbwood.errors import InputError
 from limbwood.files import PathLike
 from limbwood.network.options import UNITS, NetworkOptions
-from limbwood.network.trained import Network, as_table, describe_fit
+from limbwood.network.trained import (
+    Layout,
+    Network,
+    as_table,
+    by_name,
+    code_layer,
+    column_names,
+    describe_fit,
+)
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and a short status."""
@@ -54,6 +62,11 @@ def train_network(
     options = options or NetworkOptions()
     if not 0 <= seed < 2**64:
         raise InputError("seed: give a whole number from 0 to 2**64 - 1")
+    if start and start.layout:
+        inputs = by_name(inputs, start.layout.input_names)
+    names = column_names(inputs), column_names(targets)
+    if validation is not None:
+        validation = [*map(by_name, validation, names), *validation[2:]]
     classes: list[list] = []
     if classify:
         if targets is None:
@@ -72,6 +85,8 @@ def train_network(
     settings |= {"seed": seed, "threads": threads or 0, "autoencoder": targets is None}
     if options.members is None and (targets is None or start):
         settings["members"] = len(start) if start else 1
+    if start and options.epochs is None and options.steps:
+        settings["epochs"] = 0  # the quick start would undo a close fit
     shape = _architecture(options, *training[:2], classes, start, autoencoder=targets is None)
     run = core.Training(shape, training, held, settings, start.native if start else None)
     native = _drive(run, checkpoint, progress)
@@ -79,29 +94,55 @@ def train_network(
         native,
         labels=classes,
         flat=np.ndim(inputs if targets is None else targets) == 1,
+        layout=_layout(widths[0], widths[1], *names, autoencoder=targets is None),
         converged=run.converged,
         history=[_history(run, member) for member in range(settings["members"])],
     )
+
+
+def _layout(
+    inputs: int,
+    targets: int,
+    input_names: list[str] | None,
+    target_names: list[str] | None,
+    *,
+    autoencoder: bool,
+) -> Layout | None:
+    if not input_names and not autoencoder:
+        return None
+    places = [] if autoencoder else list(range(targets))
+    return Layout(list(range(inputs)), places, 0, input_names, target_names)
 
 
 def _label_columns(targets: ArrayLike) -> np.ndarray:
     table = np.asarray(targets)
     if table.ndim not in (1, 2):
         raise InputError(f"the targets must have one or two axes, not the shape {table.shape}")
-    if (missing := table != table).any():
+    if (missing := (table != table) | np.ma.getmask(targets)).any():
         row = np.argwhere(missing)[0, 0]
         raise InputError(f"target row {row} (counting from 0) is NaN; fill it in or remove the row")
     return table[None] if table.ndim == 1 else table.T
 
 
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
+
+
 def _find_labels(targets: ArrayLike, *, need_two: bool) -> list[list]:
     try:
-        groups = [sorted(set(column.tolist())) for column in _label_columns(targets)]
+        columns = _label_columns(targets)
+        groups = [sorted(map(_plain, set(column.tolist()))) for column in columns]
     except TypeError:
         raise InputError("the class labels must be all numbers or all text") from None
     for labels in groups:
         if len(labels) == 1 and need_two:
             raise InputError(f"the targets hold only one class, {labels}; a classifier needs two")
+        fractions = any(isinstance(label, float) and label % 1 for label in labels)
+        if fractions and len(labels) > max(columns.shape[1] / 2, 10):
+            raise InputError(
+                f"the targets hold {len(labels)} different numbers in {columns.shape[1]} rows; "
+                "for continuous targets, use regression"
+            )
         if len(labels) > MOST_CLASSES:
             raise InputError(
                 f"the targets hold {len(labels)} classes, over the limit of {MOST_CLASSES}; "
@@ -162,8 +203,8 @@ def _architecture(
         if autoencoder and options.layers is None:
             hidden = (hidden[0], 2, hidden[0])
         units = list(options.layer_units(len(hidden)))
-        if autoencoder and isinstance(options.units, str) and len(hidden) % 2:
-            units[len(hidden) // 2] = "linear"
+        if autoencoder and isinstance(options.units, str) and hidden:
+            units[code_layer(hidden)] = "linear"
     return core.Architecture([x.shape[1], *hidden, outputs], list(map(UNITS.index, units)), sizes)
 
 

@@ -1,6 +1,8 @@
 """The folder that describes a network and how it does on a table."""
 
 import json
+import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ Contents = dict[str, Figure | dict[str, Any]]
 """Figures, and tables as columns by name, by the name of their file."""
 
 _MOST_CLASSES = 20  # reported without being asked for
+_OUR_FILES = re.compile(r"(learning|fit|(selection|counts)(-\d+)?)\.(png|csv)")
 
 
 def write_network_report(
@@ -57,6 +60,10 @@ def write_network_report(
         if (folder / name).exists() and not overwrite:
             raise InputError(f"{folder / name} exists; choose another folder, or add --overwrite")
     folder.mkdir(parents=True, exist_ok=True)
+    if (folder / "summary.json").exists():  # an earlier report's files would pass for this one's
+        for path in folder.iterdir():
+            if _OUR_FILES.fullmatch(path.name) and path.name not in contents:
+                path.unlink()
     for name, content in contents.items():
         if isinstance(content, Figure):
             stamp(content, "Training had not converged" if network.converged is False else None)
@@ -104,9 +111,8 @@ def _classify(
 ) -> dict[str, Any]:
     inputs = rows.inputs()
     summary: dict[str, Any] = {"rows": len(inputs), "threshold": threshold}
-    targets = rows.targets(classify=True) if rows.target_columns else None
+    targets = rows.targets(classify=True, known=network.labels) if rows.target_columns else None
     if targets is not None:
-        rows.check_labels(network.labels, targets)
         likeliest = network.predict(inputs).reshape(targets.shape)
         summary["accuracy"] = float(np.mean(likeliest == targets))
     column = rows.table.numbers(find_columns(rows.table, against)[:1])[:, 0] if against else None
@@ -115,7 +121,11 @@ def _classify(
     if positive is not None or network.has_positive_class:
         classes = [(0, network.class_index(positive))]
     elif len(classes) > _MOST_CLASSES:
-        raise InputError(f"there are {len(classes)} classes; choose one with --positive")
+        warnings.warn(
+            f"there are {len(classes)} classes; for one class's curves, add --positive",
+            stacklevel=1,
+        )
+        classes = []
     probabilities = network.by_group(network.outputs(inputs))
     summary["classes"] = []
     for number, (group, k) in enumerate(classes):
