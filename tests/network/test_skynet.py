@@ -5,6 +5,7 @@ import pytest
 
 import limbwood as lw
 from limbwood.cli.swift_example import read_population, read_sample
+from limbwood.network import training
 from limbwood.network.skynet_files import read_skynet_data, read_skynet_network
 from network_reference import rms
 
@@ -35,6 +36,50 @@ def test_a_network_written_by_hand(limbwood):
     Path("otrans.txt").write_text("1\n2 7\n")
     limbwood("net import network.txt --out n")
     assert lw.load_network("n").predict([[2, 1]]) == 75 * 2 + 7
+
+
+def test_the_scale_of_outputs_that_are_not_linear_is_whitened(limbwood):
+    Path("network.txt").write_text(TINY.replace("nout 1 0", "nout 1 3") + "scale 4\n")
+    assert "whitenout was 0" in limbwood("net import network.txt --out n", status=2)
+    Path("otrans.txt").write_text("1\n2 7\n")
+    limbwood("net export network.txt --out copy.txt")
+    assert read_skynet_network("network.txt").noise == read_skynet_network("copy.txt").noise == 0.5
+
+
+def test_several_groups_of_classes_survive_the_format(limbwood):
+    x = np.random.default_rng(0).normal(size=(400, 2))
+    write_data([2, 3], x, np.column_stack([x[:, 0] > 0, np.digitize(x[:, 1], [-1, 1])]))
+    write_settings((0,), classification_network=1, read_acc=1, output_root="")
+    limbwood("net skynet run.inp --threads 1")
+    network = read_skynet_network("network.txt")
+    assert network.widths == [2, 5]
+    np.testing.assert_allclose(
+        network.outputs(x[300:]), np.loadtxt("test_pred.txt")[:, 7:], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("resume", [0, 1])
+def test_a_run_with_no_fixed_seed_resumes(limbwood, monkeypatch, resume):
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    write_data([1], x, np.sin(x) + 0.1 * x[::-1])
+    write_settings((3,), fix_seed=0)
+    limbwood("net skynet run.inp --threads 1")
+
+    def interrupt(run):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "_SLICE_SECONDS", 0)
+        patch.setattr(training, "_status", interrupt)
+        limbwood("net skynet run.inp --overwrite", status=130)
+    (checkpoint,) = Path("out").glob("*.checkpoint")
+    write_settings((3,), fix_seed=0, resume=resume)
+    limbwood("net skynet run.inp --threads 1 --overwrite")
+    assert not checkpoint.exists()
+    resumed = Path("out/r_network.txt").read_text()
+    write_settings((3,), fixed_seed=checkpoint.stem.split("-")[1])
+    limbwood("net skynet run.inp --threads 1 --overwrite")
+    assert Path("out/r_network.txt").read_text() == resumed
 
 
 @pytest.mark.parametrize(
@@ -83,8 +128,7 @@ def test_a_regression_run(limbwood, keys):
     np.testing.assert_allclose(
         read_skynet_network("out/r_network.txt").predict(x[300:]), outputs, 1e-6
     )
-    if not keys:
-        assert np.median(errors) == pytest.approx(0.2, rel=0.2)
+    assert np.median(errors) == pytest.approx(0.2, rel=0.2)
     assert "resume" in limbwood("net skynet run.inp", status=2)
     Path("out/r_network.net").unlink()
     write_settings(**keys, resume=1)
@@ -115,6 +159,16 @@ def test_an_autoencoder_run(limbwood):
     encoder, decoder = (read_skynet_network(f"out/r_{n}.txt") for n in ("encoder", "decoder"))
     assert encoder.widths == [3, 4, 1]
     assert rms(decoder.predict(encoder.predict(x)) - x) < 0.01
+    assert np.loadtxt("out/r_test_pred.txt").shape == (100, 9)
+
+
+def test_resuming_keeps_the_units_of_a_saved_network(limbwood):
+    x = np.random.default_rng(0).uniform(0, 1, (400, 2))
+    write_data([1], x, x[:, :1] + 0.1 * x[::-1, 1:])
+    Path("r_network.txt").write_text(TINY + "scale 4\n")
+    write_settings((2,), resume=1, output_root="r_", max_iter=0)
+    assert "max_iter" in limbwood("net skynet run.inp --threads 1", status=3)
+    assert read_skynet_network("r_network.txt").units == ["relu", "linear"]
 
 
 def test_bad_settings(limbwood):

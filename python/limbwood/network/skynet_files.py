@@ -1,5 +1,7 @@
 """The original SkyNet's files of data and of networks."""
 
+import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,8 +102,7 @@ def _read_transform(path: Path, outputs: int) -> list:
     return [core.ColumnMap(offset, scale) for scale, offset in np.reshape(values[1:], (-1, 2))]
 
 
-def _read_tags(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
-    lines = read_lines(path)
+def _read_tags(path: Path, lines: list[str]) -> dict[str, list[tuple[int, list[str]]]]:
     tags: dict[str, list] = {tag: [] for tag in _TAGS}
     for line, (tag, *words) in _filled_lines(lines):
         if tag not in tags and not tags["nin"]:
@@ -122,11 +123,12 @@ def _read_tags(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
 def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) -> Network:
     """Read a `network.txt`, to run in double precision.
 
-    `classes` gives the size of each softmax group, and is empty for regression. The file does not
-    say: by default, one with several outputs and no `scale` line is one group of classes.
+    `classes` gives the size of each softmax group, and is empty for regression. SkyNet's own files
+    do not say: by default, one with several outputs and no `scale` line is one group of classes.
     """
     path = Path(path)
-    tags = _read_tags(path)
+    lines = read_lines(path)
+    tags = _read_tags(path, lines)
     layers = [_counts(path, line, words, 3)[1:] for line, words in tags["nh"]]
     layers.append(_counts(path, *tags["nout"][0], 2))
     widths = [_counts(path, *tags["nin"][0])[0], *(width for width, _ in layers)]
@@ -143,6 +145,8 @@ def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) ->
             f"{path} holds {len(values['weights'])} weights where its layers need {sizes.sum()}; "
             "it is truncated or damaged"
         )
+    if classes is None and (noted := re.fullmatch(r"#classes((?: \d{1,6})+)\s*", lines[0])):
+        classes = map(int, noted[1].split())
     if classes is None:
         classify = not tags["scale"] and widths[-1] > 1 and "coder.txt" not in path.name
         if classify and not tags["rate"]:
@@ -157,16 +161,19 @@ def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) ->
     weights = np.concatenate([piece.reshape(width, -1).T.ravel() for piece, width in pieces])
     outputs = [] if groups else [core.ColumnMap()] * widths[-1]
     if outputs and digits[-1] and "encoder.txt" not in path.name:
-        with explained("as outputs that are not linear are scaled by that file"):
+        with explained(
+            "as it scales outputs that are not linear. If whitenout was 0, write one: "
+            f"the line '{widths[-1]}', then a line '1 0' for each output"
+        ):
             outputs = _read_transform(_transform_path(path), widths[-1])
     noisy = len(values["scale"]) == len(outputs) and np.all(values["scale"] > 0)
-    sigma = 1 / (values["scale"] * [m.scale or 1 for m in outputs]) if noisy else []
+    sigma = 1 / values["scale"] if noisy else []  # in the units of the last layer
     with explained(f"in {path}"):
         native = core.Network(
             core.Architecture(widths, digits, groups),
             [core.ColumnMap()] * widths[0],
             outputs,
-            [core.Member(weights, [], np.abs(sigma))],
+            [core.Member(weights, [], sigma)],
             double_precision=True,
         )
     labels = [list(range(size)) for size in groups]
@@ -202,7 +209,8 @@ def write_skynet_network(network: Network, path: PathLike, *, overwrite: bool = 
         end.insert(0, _line("alphas", [np.exp(np.log(alpha).mean())]))
     if not network.labels:
         offset, scale = np.array([(m.offset, m.scale) for m in native.output_maps]).T
-        sigma = network.noise if len(native.members[0].sigma) else scale
+        sigma = np.array(native.members[0].sigma if len(native.members[0].sigma) else [1.0])
+        sigma = sigma * (np.ones(len(scale)) if digits[-1] else scale)
         end.append(_line("scale", 1 / np.where(sigma > 0, sigma, 1)))
         if not digits[-1]:
             matrices[-1] *= scale
@@ -212,7 +220,11 @@ def write_skynet_network(network: Network, path: PathLike, *, overwrite: bool = 
             files[_transform_path(Path(path))] = [str(len(scale)), *pairs]
 
     weights = np.concatenate([matrix.T.ravel() for matrix in matrices])
+    sizes = list(map(len, network.labels))
+    if network.labels != [list(range(size)) for size in sizes]:
+        warnings.warn(f"{path} numbers the classes {network.labels} from 0", stacklevel=2)
     files[Path(path)] = [
+        *([f"#classes {' '.join(map(str, sizes))}"] if sizes else []),
         f"nin {widths[0]} 0",
         *(f"nh {k} {width} {digits[k]}" for k, width in enumerate(widths[1:-1])),
         f"nout {widths[-1]} {digits[-1]}",

@@ -1,5 +1,6 @@
 """Training from the original SkyNet's `.inp` settings, and writing its output files."""
 
+import re
 import secrets
 import warnings
 from pathlib import Path
@@ -20,7 +21,7 @@ from limbwood.network.skynet_files import (
     read_skynet_network,
     write_skynet_network,
 )
-from limbwood.network.trained import Network, load_network
+from limbwood.network.trained import Network, code_layer, load_network
 from limbwood.network.training import Progress, train_network
 from limbwood.schema import Schema
 
@@ -46,7 +47,7 @@ class Settings(Schema):
     whitenout: _WhiteningDigit | None = None
     prior: bool = True
     sigma: PositiveFloat | None = None
-    noise_scaling: bool = True
+    noise_scaling: bool | None = None
     set_whitened_noise: bool = True
     convergence_function: Annotated[int, Field(ge=1, le=4)] = 4
     max_iter: int = 1000
@@ -57,15 +58,19 @@ class Settings(Schema):
     fixed_seed: int = 0
     mini_batch_fraction: Annotated[float, Field(gt=0, le=1)] = 1
 
-    def options(self) -> NetworkOptions:
+    def options(self, start: Network | None = None) -> NetworkOptions:
         hidden = ["1"] * len(self.nhid)
-        if self.autoencoder and len(hidden) % 2:
-            hidden[len(hidden) // 2] = "0"
-        digits = self.activation or "".join(hidden) + "0"
+        if self.autoencoder and hidden:
+            hidden[code_layer(self.nhid)] = "0"
+        default = "".join(hidden) + "0"
+        if start and len(start.units) == len(default):
+            default = "".join(map(str, start.native.architecture.units))
+        digits = self.activation or default
         if len(digits) != len(self.nhid) + 1:
             raise InputError("activation: give one digit for each nhid, and one for the outputs")
         *units, output_unit = (SKYNET_UNITS[int(digit)] for digit in digits)
         whitening = get_args(Whitening)
+        learn_sigma = self.sigma is None if self.noise_scaling is None else self.noise_scaling
         return NetworkOptions(
             layers=self.nhid,
             units=units,
@@ -77,10 +82,10 @@ class Settings(Schema):
             **({} if self.prior else {"alpha": _NO_PRIOR, "learn_alpha": False}),
             sigma=1 if self.read_acc else self.sigma,
             sigma_whitened=self.set_whitened_noise and not self.read_acc,
-            learn_sigma=self.noise_scaling,
+            learn_sigma=learn_sigma and not self.read_acc,
             initial_spread=self.startstdev,
             pretrain_epochs=self.nepoch * self.pretrain,
-            steps=self.max_iter if self.max_iter > 0 else 10**9,
+            steps=max(self.max_iter, 1) if self.max_iter >= 0 else 10**9,
             criterion=_CRITERIA[self.convergence_function],
         )
 
@@ -88,7 +93,7 @@ class Settings(Schema):
 def read_settings(path: PathLike) -> Settings:
     """Each `#key` line is followed by its value. Keys that have no effect here get a warning."""
     values: dict[str, Any] = {}
-    ignored, key = [], None
+    blank, ignored, key = {}, [], None
     for number, line in enumerate(map(str.strip, read_lines(Path(path))), 1):
         if line.startswith("#"):
             key = line[1:].strip().lower().replace("-", "_")
@@ -96,18 +101,22 @@ def read_settings(path: PathLike) -> Settings:
             raise InputError(f"{path}, line {number}: a value needs a #key on the line above it")
         elif line and key is not None:
             if key == "nhid":
-                values.setdefault(key, []).append(line)
+                values.setdefault(key, []).extend([line] * (line != "0"))
             elif key not in Settings.model_fields:
                 ignored.append(key)
             elif values.setdefault(key, line) != line:
                 raise InputError(f"{path}, line {number}: {key} is given twice; keep one")
             key = None
+        elif key in ("input_root", "output_root"):
+            blank[key] = ""
     if ignored:
         warnings.warn(f"{path}: these keys have no effect: {', '.join(ignored)}", stacklevel=2)
     with explained(f"in {path}"):
-        settings = Settings(**values)
+        settings = Settings(**blank | values)
     if settings.recurrent:
         raise InputError(f"{path}: limbwood does not train recurrent networks")
+    if settings.classification_network:
+        return settings.model_copy(update={"read_acc": False, "autoencoder": False})
     return settings
 
 
@@ -121,7 +130,7 @@ def run_skynet(
     """Train as a `.inp` file says. As in SkyNet, its roots are relative to the working folder."""
     settings = read_settings(path)
     with explained(f"in {path}"):
-        options = settings.options()
+        settings.options()  # refuses bad settings before any data are read
     root, classify = settings.output_root, settings.classification_network
     data = {
         name: read_skynet_data(
@@ -132,23 +141,18 @@ def run_skynet(
         )
         for name in ("train", "test")[: 1 + settings.validation_data]
     }
-    own, text, checkpoint = (Path(f"{root}network.{end}") for end in ("net", "txt", "checkpoint"))
+    own = Path(f"{root}network.net")
     names = ("network.net", "network.txt", "train_pred.txt", "test_pred.txt", "otrans.txt")
-    for name in (*names, "encoder.txt", "decoder.txt"):
-        if Path(root + name).exists() and not (overwrite or settings.resume):
-            raise InputError(f"{root}{name} exists; set resume to 1, or add --overwrite")
+    for result in (Path(root + name) for name in (*names, "encoder.txt", "decoder.txt")):
+        if result.exists() and not (overwrite or settings.resume):
+            raise InputError(f"{result} exists; set resume to 1, or add --overwrite")
     own.parent.mkdir(parents=True, exist_ok=True)
 
-    train, start = data["train"], None
-    if not settings.resume:
-        checkpoint.unlink(missing_ok=True)
-    elif own.exists():
-        start = load_network(own)
-    elif text.exists():
-        start = read_skynet_network(text, train.sizes * classify)
-    # A run that may be resumed needs the same seed again.
-    fresh = not (settings.fix_seed or settings.resume)
-    seed = secrets.randbits(63) if fresh else abs(settings.fixed_seed)
+    train = data["train"]
+    seed = abs(settings.fixed_seed) if settings.fix_seed else secrets.randbits(63)
+    first_seed, warm = _interrupted(own) or (seed, settings.resume)
+    start = _saved(own, train.sizes * classify) if warm else None
+    checkpoint = own.with_suffix(f".{'warm' if start else 'cold'}-{first_seed}.checkpoint")
 
     def tables(rows: SkyNetData, fraction: float = 1) -> list[Any]:
         whole = rows.inputs, None if settings.autoencoder else rows.targets, rows.accuracies
@@ -158,13 +162,13 @@ def run_skynet(
     network = train_network(
         inputs,
         targets,
-        options,
+        settings.options(start),
         classify=classify,
         labels=[range(size) for size in train.sizes],
         accuracies=accuracies,
         validation=tables(data["test"]) if "test" in data else None,
         start=start,
-        seed=seed,
+        seed=seed if settings.fix_seed else first_seed,
         threads=threads,
         checkpoint=checkpoint,
         progress=progress,
@@ -173,8 +177,26 @@ def run_skynet(
     checkpoint.unlink()
     _write_networks(network, root, autoencoder=settings.autoencoder)
     for name, rows in data.items():
-        _write_predictions(network, rows, f"{root}{name}_pred.txt", threads)
+        _write_predictions(network, rows, f"{root}{name}_pred.txt", settings.autoencoder, threads)
     return network
+
+
+def _interrupted(own: Path) -> tuple[int, bool] | None:
+    """An unfinished run's seed, and whether it began from saved weights: its file is named so."""
+    pattern = re.escape(own.stem) + r"\.(warm|cold)-(\d+)\.checkpoint"
+    for path in sorted(own.parent.iterdir()):
+        if found := re.fullmatch(pattern, path.name):
+            return int(found[2]), found[1] == "warm"
+    return None
+
+
+def _saved(own: Path, classes: list[int]) -> Network | None:
+    """The network to resume from. SkyNet may have gone on training the one in `network.txt`."""
+    text = own.with_suffix(".txt")
+    ours = load_network(own) if own.exists() else None
+    if text.exists() and not (ours and cannot_write(ours)):
+        return read_skynet_network(text, classes)
+    return ours
 
 
 def _write_networks(network: Network, root: str, *, autoencoder: bool) -> None:
@@ -182,18 +204,24 @@ def _write_networks(network: Network, root: str, *, autoencoder: bool) -> None:
         warnings.warn(f"{root}network.txt is not written: {reason}", stacklevel=3)
         return
     networks = {"network": network}
-    if autoencoder and len(network.widths) % 2:
+    if autoencoder and len(network.widths) > 2:
         networks["encoder"], networks["decoder"] = network.halves()
     for name, part in networks.items():
         write_skynet_network(part, f"{root}{name}.txt", overwrite=True)
 
 
-def _write_predictions(network: Network, rows: SkyNetData, path: str, threads: int | None) -> None:
+def _write_predictions(
+    network: Network, rows: SkyNetData, path: str, autoencoder: bool, threads: int | None
+) -> None:
     outputs = network.outputs(rows.inputs, threads=threads)
     if network.labels:
         pairs = zip(rows.sizes, rows.targets.astype(int).T, strict=True)
         columns = [*(np.eye(size)[classes] for size, classes in pairs), outputs]
     else:
-        columns = [rows.targets, outputs, network.error_bars(rows.inputs, threads=threads)]
+        errors = network.error_bars(rows.inputs, noise=rows.accuracies is None, threads=threads)
+        if rows.accuracies is not None:
+            with np.errstate(divide="ignore"):
+                errors = np.hypot(errors, 1 / rows.accuracies)
+        columns = [outputs, errors] if autoencoder else [rows.targets, outputs, errors]
     with atomic_path(path) as partial:
         np.savetxt(partial, np.column_stack([rows.inputs, *columns]), "%.10g", delimiter="\t")
