@@ -118,3 +118,8 @@ def test_hd209458b_takes_a_file_or_folder(limbwood, shared_data, tmp_path, data)
     assert limbwood("example", "hd209458b", *arguments)[0] == 0
     problem = lw.load_run(tmp_path / "run.toml")
     assert (problem.model.size, problem.dimensions) == (29, 3)
+
+
+def test_a_training_set_is_no_source(limbwood, tmp_path):
+    status, _, message = limbwood("forest", "train", "set.h5", "--out", tmp_path)
+    assert status == 2 and "--training-set set.h5" in message

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import limbwood as lw
-from limbwood.inference.forest_published import distinct_effective_points
+from limbwood.inference.method import Settings
+from limbwood.inference.soundness import distinct_effective_points
 from limbwood.run_file import read_run
 
 
@@ -191,3 +192,39 @@ def test_helas_layout(run_file, tmp_path):
         np.save(tmp_path / "a.npy", bad)
         with pytest.raises(lw.InputError, match=message):
             lw.retrieve(problem, method)
+
+
+def three_bins(priors):
+    """A problem whose data fall in wavelength."""
+    data = lw.Spectrum([3, 2, 1], 0.5, [0.013, 0.012, 0.011], 1e-4)
+    return lw.FitProblem(priors, lambda values: np.full(3, 0.01), [data])
+
+
+def test_helas_columns_are_matched_by_gas_and_wavelength(tmp_path):
+    rows = np.tile([1.1, 1.2, 1.3, 900, -3, -5], (20, 1))
+    np.save(tmp_path / "a.npy", rows)
+    names = ["$T (K)$", "H$_2$CO", r"$\log X_\mathrm{CO}$"]
+    described = {"metadata": {"names": names, "num_features": 3}, "training_data": "a.npy"}
+    (tmp_path / "grid.json").write_text(json.dumps(described))
+    method, trace = lw.ForestNM20(training_set=tmp_path / "grid.json"), lw.LogUniform(1e-9, 1)
+    priors = {"gases.CO": trace, "temperature": lw.Uniform(0, 1000)}
+    found = method.training_rows(three_bins(priors | {"gases.H2CO": trace}), Settings())
+    assert found.values[0] == pytest.approx([1e-5, 900, 1e-3])
+    assert found.depths[0] == pytest.approx([0.013, 0.012, 0.011])
+    with pytest.raises(lw.InputError, match="must be named H2O"):
+        method.training_rows(three_bins(priors | {"gases.H2O": trace}), Settings())
+
+
+@pytest.mark.parametrize("name", ["grid.h5", "grid.json"])
+def test_part_of_a_sorted_grid_spans_it(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("limbwood.inference.training_set._CHUNK_VALUES", 12)
+    x = np.linspace(0.01, 0.02, 1000)
+    depths = np.outer(x, [1, 1.1, 1.2])
+    lw.TrainingSet.from_grid(tmp_path / "grid.h5", {"x": x}, depths, [1, 2, 3])
+    np.save(tmp_path / "a.npy", np.column_stack([100 * depths, x]))
+    described = {"metadata": {"names": ["x"], "num_features": 3}, "training_data": "a.npy"}
+    (tmp_path / "grid.json").write_text(json.dumps(described))
+    method = lw.ForestNM20(training_set=tmp_path / name, spectra=100)
+    found = method.training_rows(three_bins({"x": lw.Uniform(0, 1)}), Settings())
+    assert len(found.values) == 100 and np.ptp(found.values) > 0.009
+    np.testing.assert_allclose(found.depths, found.values * [1.2, 1.1, 1], rtol=1e-6)

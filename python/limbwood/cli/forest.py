@@ -100,7 +100,8 @@ def predict(
     import numpy as np
 
     from limbwood.cli import forest_training as training
-    from limbwood.inference.forest_published import LEAST_DISTINCT_POINTS, distinct_effective_points
+    from limbwood.inference.forest_published import LEAST_DISTINCT_POINTS
+    from limbwood.inference.soundness import distinct_effective_points
     from limbwood.text_output import inert
 
     trained = training.load(forest)

@@ -14,7 +14,7 @@ from limbwood.inference.forest_mn18 import ForestMN18
 from limbwood.inference.forest_published import observed
 from limbwood.inference.hela import read_array, read_hela
 from limbwood.inference.method import Settings
-from limbwood.inference.training_rows import to_targets
+from limbwood.inference.training_rows import ranks, to_targets
 from limbwood.observations import read_spectrum
 from limbwood.run_file import read_run
 
@@ -39,6 +39,8 @@ def train(
 ) -> tuple[RandomForest, Validation]:
     """A forest, and how it does on spectra that it has not seen."""
     import_extra("sklearn", "forest train", "learn")
+    if source.suffix.lower() in (".h5", ".hdf5"):
+        raise InputError(f"give the run file as the source, and add --training-set {source}")
     read = _from_hela if source.suffix.lower() in (".json", ".npy") else _from_run
     method, training, (depths, truths), record = read(source, options, tests, settings)
     forest = dataclasses.replace(method.train(*training, settings), record=record)
@@ -79,14 +81,14 @@ def _from_hela(
     if method.training_set:
         raise InputError(f"{source} is a training set itself; leave out --training-set")
     grid, testing = read_hela(source)
-    whole = grid.depths[: method.spectra], grid.targets[: method.spectra]
-    if (method.spectra or 0) > len(grid.depths):
-        raise InputError(f"{source} holds {len(grid.depths):,} spectra, not {method.spectra:,}")
+    grid = grid.subset(source, method.spectra)
+    whole = grid.depths, grid.targets
     if testing is None:
         tests = min(tests, int(_MOST_HELD_OUT * len(whole[0])))
         parts = _hold_out(source, whole, tests, settings.seed)
     else:
-        parts = whole, (testing.depths[:tests], testing.targets[:tests])
+        testing = testing.subset(source, min(tests, len(testing.depths)))
+        parts = whole, (testing.depths, testing.targets)
     return method, *parts, {"names": grid.names, "logarithmic": []}
 
 
@@ -184,7 +186,7 @@ def _matching_order(path: Path, centres: np.ndarray, record: dict[str, Any]) -> 
     if "wavelengths" not in record:
         return rising
     known = np.array(record["wavelengths"])
-    order = rising[np.argsort(np.argsort(known, kind="stable"))]
+    order = rising[ranks(known)]
     moved = np.abs(centres[order] - known) > 0.1 * np.array(record["half_widths"])
     if moved.any():
         raise InputError(

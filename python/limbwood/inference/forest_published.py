@@ -16,11 +16,13 @@ from limbwood.inference.method import Method, Progress, Settings
 from limbwood.inference.priors import Prior
 from limbwood.inference.problem import Problem
 from limbwood.inference.result import Result
+from limbwood.inference.soundness import distinct_effective_points
 from limbwood.inference.training_rows import (
     TrainingRows,
     check_against,
     draw_from_prior,
     from_targets,
+    ranks,
 )
 from limbwood.observations import Spectrum
 
@@ -97,16 +99,15 @@ class PublishedForest(Method):
         return TrainingRows(np.concatenate(values), np.concatenate(depths), calls=count)
 
     def _read_hela(self, problem: FitProblem, path: Path) -> TrainingRows:
-        names, targets, depths = read_hela(path)[0]
-        if (depths.shape[1], len(names)) != (problem.model.size, problem.dimensions):
+        grid = read_hela(path)[0].subset(path, self.spectra)
+        if (grid.depths.shape[1], len(grid.names)) != (problem.model.size, problem.dimensions):
             raise InputError(
-                f"{path} has {depths.shape[1]} points and the parameters {names}, but this problem "
-                f"has {problem.model.size} points and {problem.names}; they must match in order"
+                f"{path} has {grid.depths.shape[1]} points and the parameters {grid.names}, but "
+                f"this problem has {problem.model.size} points and {problem.names}"
             )
-        if (self.spectra or 0) > len(depths):
-            raise InputError(f"{path} holds {len(depths):,} spectra, not {self.spectra:,}")
-        values = from_targets(targets[: self.spectra], problem.priors)
-        return TrainingRows(values, depths[: self.spectra], noisy=True)
+        values = from_targets(grid.targets[:, grid.columns(path, problem.names)], problem.priors)
+        points = ranks(np.concatenate([one.wavelength for one in problem.spectra]))
+        return TrainingRows(values, grid.depths[:, points], noisy=True)
 
     def _result(
         self,
@@ -151,13 +152,6 @@ class PublishedForest(Method):
 def observed(spectra: Sequence[Spectrum]) -> np.ndarray:
     """All the depths, less any fixed offsets, as the model would predict them."""
     return np.concatenate([one.depth - _fixed(one.offset) for one in spectra])
-
-
-def distinct_effective_points(values: np.ndarray, weights: np.ndarray) -> float:
-    """Kish's effective size, once repeats of a point are merged."""
-    _, point = np.unique(values, axis=0, return_inverse=True)
-    merged = np.bincount(point.ravel(), weights)
-    return float(merged.sum() ** 2 / np.sum(merged**2))
 
 
 def _fixed(offset: Any) -> float:

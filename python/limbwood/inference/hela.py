@@ -4,6 +4,8 @@ A JSON file names the arrays. A row of one holds noisy depths in percent and the
 abundances and opacities as log10.
 """
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from limbwood.errors import InputError
-from limbwood.inference.training_rows import check_grid
+from limbwood.inference.training_rows import check_grid, chosen_rows
 from limbwood.schema import explain
 
 
@@ -30,6 +32,33 @@ class HelaGrid(NamedTuple):
     names: list[str]
     targets: np.ndarray  # [rows, parameters]
     depths: np.ndarray  # [rows, points], as fractions
+
+    def subset(self, origin: Path, count: int | None) -> "HelaGrid":
+        rows = chosen_rows(origin, len(self.depths), count)
+        return HelaGrid(self.names, self.targets[rows], self.depths[rows])
+
+    def columns(self, origin: Path, parameters: Sequence[str]) -> list[int]:
+        """The column of each parameter: a gas's by its name, and the others' in order."""
+        words = [_words(label) for label in self.names]
+        gases = {}
+        for name in parameters:
+            if name.startswith("gases."):
+                gas = name.removeprefix("gases.")
+                found = [place for place, own in enumerate(words) if gas.lower() in own]
+                if len(found) != 1:
+                    raise InputError(
+                        f"{origin}: one of the parameters {self.names} must be named {gas}; "
+                        "correct the names in the JSON file, or fit the grid's own gases"
+                    )
+                gases[name] = found[0]
+        others = (place for place in range(len(words)) if place not in gases.values())
+        return [gases[name] if name in gases else next(others) for name in parameters]
+
+
+def _words(label: str) -> list[str]:
+    """The words of a label that may be LaTeX, in lower case and without a leading log or X."""
+    bare = re.sub(r"\\[a-z]+|[$_{}]", "", label.lower())
+    return re.findall(r"(?:log(?:10)?)?x?([a-z0-9]+)", bare)
 
 
 def read_array(path: Path) -> np.ndarray:

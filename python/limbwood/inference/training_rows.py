@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from limbwood.errors import InputError
 from limbwood.inference.parameters import Parameters
@@ -68,6 +69,18 @@ def draw_from_prior(
         progress(kept)
         if time.monotonic() - began < _CHUNK_SECONDS / 2:
             size = min(2 * size, max(1, _MOST_CHUNK_VALUES // model.size))
+
+
+def chosen_rows(origin: object, total: int, count: int | None) -> np.ndarray:
+    """`count` rising indices, or all. They are random, because a user's grid is often sorted."""
+    if count is not None and count > total:
+        raise InputError(f"{origin} holds {total:,} spectra, not {count:,}")
+    return np.sort(np.random.default_rng(0).choice(total, count or total, replace=False))
+
+
+def ranks(wavelengths: ArrayLike) -> np.ndarray:
+    """The place of each wavelength in rising order."""
+    return np.argsort(np.argsort(wavelengths, kind="stable"))
 
 
 def check_grid(origin: str, values: np.ndarray, depths: np.ndarray, first_row: int = 0) -> None:

@@ -18,7 +18,13 @@ from limbwood.errors import InputError, explained
 from limbwood.files import PathLike, atomic_path
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.records import differences, plain
-from limbwood.inference.training_rows import TrainingRows, check_grid, draw_from_prior
+from limbwood.inference.training_rows import (
+    TrainingRows,
+    check_grid,
+    chosen_rows,
+    draw_from_prior,
+    ranks,
+)
 from limbwood.observations import Spectrum, binning_matrix
 from limbwood.opacity.table import cell_edges, check_axis
 
@@ -114,19 +120,21 @@ class TrainingSet:
         return cls(path)
 
     def binned(self, spectra: Sequence[Spectrum], rows: int | None = None) -> TrainingRows:
-        """The first `rows` spectra, or all of them, in the bins of all of `spectra` in order."""
-        if rows is not None and rows > self.rows:
-            raise InputError(f"{self.path} holds {self.rows:,} spectra, not {rows:,}")
-        rows = rows or self.rows
+        """`rows` of the spectra, or all of them, in the bins of all of `spectra` in order."""
+        chosen = chosen_rows(self.path, self.rows, rows)
+        if "model" in self.record:  # drawn at random already, so the first will do
+            chosen = np.arange(len(chosen))
         with explained(f"in the training set {self.path}", newline=True):
             matrix = self._matrix(spectra)
         used = slice(matrix.indices.min(), matrix.indices.max() + 1)
         matrix = matrix[:, used]
-        depths = np.empty((rows, matrix.shape[0]), np.float32)
+        depths = np.empty((len(chosen), matrix.shape[0]), np.float32)
         with self._open() as file:
-            for part in _slices(rows, matrix.shape[1]):
-                depths[part] = (matrix @ file["depths"][part, used].T).T
-            return TrainingRows(file["values"][:rows], depths)
+            for part in _slices(chosen[-1] + 1, matrix.shape[1]):
+                within = slice(*np.searchsorted(chosen, [part.start, part.stop]))
+                read = file["depths"][part, used][chosen[within] - part.start]
+                depths[within] = (matrix @ read.T).T
+            return TrainingRows(file["values"][: chosen[-1] + 1][chosen], depths)
 
     def rows_for(self, problem: FitProblem, rows: int | None = None) -> TrainingRows:
         """The set in the problem's bins and parameters. Another model or prior is refused."""
@@ -165,8 +173,8 @@ class TrainingSet:
 
         centres = np.concatenate([one.wavelength for one in spectra])
         own = np.asarray(self.record.get("wavelengths", ()))
-        if own.shape == centres.shape and np.allclose(own, centres, rtol=1e-4):
-            return eye_array(len(own), format="csr")  # a grid made for these very bins
+        if own.shape == centres.shape and np.allclose(own, np.sort(centres), rtol=1e-4):
+            return eye_array(len(own), format="csr")[ranks(centres)]  # made for these very bins
         blocks = [
             binning_matrix(
                 [one],
