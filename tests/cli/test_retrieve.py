@@ -84,6 +84,12 @@ class TestWithoutFigures:
         assert "mass was 0.69" in message
         assert limbwood("retrieve", edited, "--out", tmp_path, "--overwrite").status == 0
 
+    def test_another_method_keeps_a_checkpoint(self, limbwood, run_file, tmp_path):
+        (tmp_path / "checkpoint.lwc").write_text("of an interrupted nested run")
+        status, _, notes = limbwood("retrieve", run_file(), "--out", tmp_path, "--method", "forest")
+        assert status == 0 and "checkpoint" not in notes.replace(str(tmp_path), "")
+        assert (tmp_path / "checkpoint.lwc").exists()
+
     def test_the_method_option(self, limbwood, run_file, tmp_path):
         def live_points(name):
             limbwood("retrieve", run_file(), "--out", tmp_path / name, "--method", name)

@@ -117,8 +117,8 @@ def test_a_posterior_past_the_cubes_precision_is_not_converged():
 
 
 def test_bad_problems_are_refused():
-    with pytest.raises(lw.InputError, match="likelihood above zero"):
-        lw.retrieve(cube(2, lambda x: np.full(len(x), -np.inf)), lw.Forest(max_calls=5000))
+    with pytest.raises(lw.InputError, match=r"of 1\d{5} draws .* likelihood above zero"):
+        lw.retrieve(cube(2, lambda x: np.full(len(x), -np.inf)), "forest")
     with pytest.raises(lw.InputError, match="1 to 30"):
         lw.retrieve(cube(31, peak(0.5, 1)), "forest")
     with pytest.raises(ZeroDivisionError):

@@ -52,6 +52,7 @@ def test_rejections_are_renormalised_and_zero_likelihood_is_not(library):
     for problem, truth in ((rejecting, LN_Z - 2 * np.log(0.55)), (zero, LN_Z)):
         result = lw.retrieve(problem, SMALL)
         assert result.ln_z == pytest.approx(truth, abs=3 * result.ln_z_error)
+        assert ("near" in result.diagnostics["rejections"]) == (problem is rejecting)
 
 
 def test_it_agrees_with_the_forest_on_a_transit(library, run_file):
@@ -66,6 +67,24 @@ def test_it_agrees_with_the_forest_on_a_transit(library, run_file):
 def test_a_plateau_is_not_converged(library):
     result = lw.retrieve(lw.Problem(PRIORS, lambda values: max(peak(values), -8.0)), SMALL)
     assert not result.converged and "plateau" in result.warnings[0]
+
+
+def test_a_plateau_that_comes_later_is_not_converged(library):
+    def terrace(values):
+        return 10 - 100 * values[0] if values[0] < 0.02 else 4 if values[0] < 0.2 else -values[0]
+
+    result = lw.retrieve(lw.Problem(PRIORS, terrace), SMALL)
+    assert not result.converged and "plateau" in result.warnings[0]
+
+
+def test_a_slope_that_it_cut_short_is_not_converged(library):
+    problem = lw.Problem({"x": lw.Normal(0, 1)}, lambda values: -50 * (values[0] - 10) ** 2)
+    assert not lw.retrieve(problem, lw.MultiNest(live_points=50, efficiency=0.8)).converged
+
+
+def test_a_constant_in_ln_l_leaves_the_error(library):
+    result = lw.retrieve(lw.Problem(PRIORS, lambda values: peak(values) - 1e12), SMALL)
+    assert result.ln_z_error == pytest.approx(np.sqrt((-LN_Z - 1) / 200), rel=0.15)
 
 
 def test_exceptions_nan_and_ctrl_c_stop_it(library, monkeypatch):

@@ -8,6 +8,7 @@ import time
 import h5py
 import numpy as np
 import pytest
+from scipy import stats
 
 import limbwood as lw
 from limbwood.inference.method import ForeignCheckpoint
@@ -175,6 +176,63 @@ def test_a_refit_runs_the_corrected_problem(tmp_path):
     assert result.best["level"] == pytest.approx(0.015, abs=1e-5)
     assert result.warnings == ["it was too shallow"]
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_a_method_without_checkpoints_says_so(tmp_path):
+    with pytest.warns(UserWarning, match="forest writes no checkpoint"):
+        lw.retrieve(line(), lw.Forest(effective_samples=100), checkpoint=tmp_path / "run")
+
+
+def test_a_slip_in_the_derived_values_keeps_the_run():
+    problem = lw.Problem(PRIORS, ln_l, derived=lambda values: {"double": 2 * values["z"]})
+    with pytest.warns(UserWarning, match="left out"):
+        result = lw.retrieve(problem, QUICK)
+    assert result.converged and result.derived == []
+    assert "KeyError('z')" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("priors", "options", "words"),
+    [
+        (PRIORS, {"inputs": {"model": object()}}, "cannot record"),
+        (PRIORS, {"derived": {"double": abs}}, "one function"),
+        ({"x": 1.5}, {}, "x: 1.5 is no prior"),
+    ],
+)
+def test_a_bad_problem_is_refused_before_it_runs(priors, options, words):
+    with pytest.raises(lw.InputError, match=words):
+        lw.Problem(priors, ln_l, **options)
+
+
+@pytest.mark.parametrize(
+    ("prior", "centre", "words"),
+    [
+        (lw.Normal(0, 1), 10, "x lies at the far end"),
+        (stats.norm(), 10, "x lies at the far end"),
+        (lw.Uniform(-1e20, 1e20), 1, "x is too narrow"),
+    ],
+)
+def test_a_posterior_that_the_cube_cannot_resolve_has_not_converged(prior, centre, words):
+    problem = lw.Problem({"x": prior}, lambda v: -50 * (v["x"] - centre) ** 2, vectorised=True)
+    result = lw.retrieve(problem, QUICK)
+    assert not result.converged and words in result.warnings[0]
+
+
+@pytest.mark.parametrize("prior", [stats.randint(0, 3), lw.CustomPrior(lambda u: abs(2 * u - 1))])
+def test_discrete_and_folded_priors_converge(prior):
+    problem = lw.Problem({"x": prior}, lambda v: -v["x"], vectorised=True)
+    assert lw.retrieve(problem, QUICK).converged
+
+
+@pytest.mark.parametrize("centre", [1, 180, 359])
+def test_a_periodic_interval_spans_the_seam(centre):
+    def near(values):
+        return -0.5 * (((values["a"] - centre + 180) % 360 - 180) / 5) ** 2
+
+    problem = lw.Problem({"a": lw.Periodic(0, 360)}, near, vectorised=True)
+    result = lw.retrieve(problem, lw.Nested(live_points=400))
+    assert result.quantiles("a") == pytest.approx([centre - 5, centre, centre + 5], abs=0.7)
+    assert 0 <= result.samples["a"].min() < result.samples["a"].max() <= 360
 
 
 def test_the_summary_of_auto():

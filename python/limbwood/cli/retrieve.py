@@ -36,7 +36,7 @@ def retrieve(
     """Fit the model of a run file to its data.
 
     Writes result.h5, summary.json, samples.csv, figures and report.html. After an interruption,
-    the same command takes the run up where it stopped.
+    the same command takes a nested run up where it stopped.
     """
     from limbwood.inference.method import ForeignCheckpoint, as_method
     from limbwood.inference.retrieval import retrieve as solve
@@ -49,7 +49,7 @@ def retrieve(
     with progress_bar("Setting up", quiet=quiet):
         problem = described.problem()
     out.mkdir(parents=True, exist_ok=True)
-    checkpoint = out / CHECKPOINT
+    checkpoint = out / CHECKPOINT if chosen.resumes else None
 
     def sample() -> "Result":
         with progress_bar("Sampling", quiet=quiet) as update:
@@ -62,8 +62,7 @@ def retrieve(
                 progress=lambda step: update(step.fraction, step.status),
             )
 
-    resuming = checkpoint.exists()
-    if resuming and not quiet:
+    if checkpoint and checkpoint.exists() and not quiet:
         typer.echo(f"Found {checkpoint}", err=True)
     try:
         try:
@@ -74,12 +73,12 @@ def retrieve(
             _remove_checkpoints(out)
             result = sample()
     except KeyboardInterrupt:
-        if checkpoint.exists():
+        if checkpoint and checkpoint.exists():
             typer.echo("Interrupted. The same command takes the run up again.", err=True)
         raise
 
     result.save(out / RESULT, overwrite=overwrite)
-    if result.converged:  # otherwise it can be taken further
+    if checkpoint and result.converged:  # otherwise it can be taken further
         _remove_checkpoints(out)
     _present(result, out)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from limbwood.inference.method import Settings
 from limbwood.inference.problem import Problem
 from limbwood.inference.records import plain
 from limbwood.inference.result import Curve, Fit, Result
+from limbwood.inference.soundness import flat_likelihood, unresolved
 
 _BAND_DRAWS = 1000
 _MOST_BAND_VALUES = 10_000_000  # draws × points
@@ -42,6 +44,16 @@ def make_result(
     weights = weights / weights.sum()
     ess = float(1 / np.sum(weights**2) if ess is None else ess)
     draws = values[_resample(weights, sample_count or max(round(ess), 1), settings.seed)]
+    if is_posterior:
+        failures = unresolved(problem, values, weights, converged=converged)
+        converged = converged and not failures
+        warnings = [*failures, *warnings, *flat_likelihood(ln_l)]
+    try:
+        derived = problem.derive(draws)
+    except Exception as error:  # a slip in this function must not cost the user a finished run
+        derived, why = {}, f"the derived values are left out, because of {error!r}"
+        warnings = [*warnings, why]
+        warn(why, stacklevel=2)
     fit, chi2_best = None, None
     if isinstance(problem, FitProblem):
         fit, chi2_best = _fit(problem, values[np.argmax(ln_l)], draws, settings.threads)
@@ -60,7 +72,7 @@ def make_result(
         values=values,
         weights=weights,
         ln_l=ln_l,
-        samples=dict(zip(problem.names, draws.T.copy(), strict=True)) | problem.derive(draws),
+        samples=dict(zip(problem.names, draws.T.copy(), strict=True)) | derived,
         logarithmic=[name for name, prior in problem.priors.items() if prior.logarithmic],
         labels=dict(problem.labels),
         inputs=plain(problem.describe()),

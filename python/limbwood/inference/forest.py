@@ -2,25 +2,25 @@
 
 import math
 import time
-from collections import Counter
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from limbwood._native import core
-from limbwood.errors import InputError
 from limbwood.inference.assemble import make_result
+from limbwood.inference.calls import Calls
 from limbwood.inference.method import Method, Progress, Settings
-from limbwood.inference.problem import Evaluation, Problem
+from limbwood.inference.problem import Problem
 from limbwood.inference.result import Result
 
 _SHARE_ERROR = 0.02  # in ln Z, from the share of the prior that is valid
 _SHARE_BATCH, _MOST_SHARE_DRAWS = 500, 100_000
+_MOST_EMPTY_DRAWS = 100_000
 
 
 class Forest(Method):
-    """The options of the exact forest, which suits any problem of up to about a dozen parameters.
+    """The options of the exact forest, which is at its best up to about six parameters.
 
     Parameters
     ----------
@@ -49,24 +49,20 @@ class Forest(Method):
             seed=settings.seed,
             threads=settings.threads,
         )
-        calls = _Calls(problem, settings)
+        calls = Calls(problem, settings.threads)
         while not (status := sampler.status).done:
+            if status.leaves == 0 and status.calls >= _MOST_EMPTY_DRAWS:
+                break
             self._report(status, settings)
             unit = sampler.propose().reshape(-1, problem.dimensions)
             sampler.record(calls.evaluate(unit, from_prior=status.leaves == 0).ln_l)
         unit, ln_l, ln_weights = sampler.samples()
         if not len(ln_l):
-            reasons = "".join(f"; {n} were rejected: {why}" for why, n in calls.rejections.items())
-            raise InputError(
-                f"none of {status.calls} draws from the priors has a likelihood above zero"
-                f"{reasons}; narrow the priors to where the model holds"
-            )
-        share, share_error = calls.valid_share()
+            raise calls.empty_prior(0)
+        share, share_error = _valid_share(calls, settings.seed)
         keys = ("pareto_k", "divergence", "rounds", "leaves", "final_draws")
         diagnostics = {key: getattr(status, key) for key in keys}
         warnings = [] if status.converged else [self._failure(status)]
-        if ln_l.min() == ln_l.max():
-            warnings.append("ln L was the same at every point; a small peak would be missed")
         return make_result(
             problem,
             settings,
@@ -81,7 +77,7 @@ class Forest(Method):
             ln_z_error=math.hypot(status.ln_z_error, share_error),
             warnings=warnings,
             diagnostics={key: x if math.isfinite(x) else None for key, x in diagnostics.items()}
-            | {"valid_fraction": share, "rejections": dict(calls.rejections)},
+            | calls.diagnostics(),
         )
 
     def _report(self, status: Any, settings: Settings) -> None:
@@ -108,31 +104,11 @@ class Forest(Method):
         )
 
 
-class _Calls:
-    """Evaluates a problem, counting calls, rejections, and the valid draws from the prior."""
-
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        self.problem, self.settings = problem, settings
-        self.count = self.prior_draws = self.prior_valid = 0
-        self.rejections: Counter[str] = Counter()
-
-    def evaluate(self, unit: np.ndarray, *, from_prior: bool) -> Evaluation:
-        found = self.problem.evaluate(unit, self.settings.threads)
-        counts = np.bincount(found.rejections).tolist()
-        for reason, count in zip(self.problem.rejection_reasons, counts[1:], strict=False):
-            if count:
-                self.rejections[reason] += count
-        self.count += len(unit)
-        if from_prior:
-            self.prior_draws += len(unit)
-            self.prior_valid += counts[0]
-        return found
-
-    def valid_share(self) -> tuple[float, float]:
-        """The share of the prior that the model accepts, and the error of its logarithm."""
-        random = np.random.default_rng(self.settings.seed)
-        while True:
-            error = math.sqrt(1 / self.prior_valid - 1 / self.prior_draws)
-            if error <= _SHARE_ERROR or self.prior_draws >= _MOST_SHARE_DRAWS:
-                return self.prior_valid / self.prior_draws, error
-            self.evaluate(random.random((_SHARE_BATCH, self.problem.dimensions)), from_prior=True)
+def _valid_share(calls: Calls, seed: int) -> tuple[float, float]:
+    """The share of the prior that the model accepts, and the error of its logarithm."""
+    random = np.random.default_rng(seed)
+    while True:
+        error = math.sqrt(1 / calls.prior_valid - 1 / calls.prior_draws)
+        if error <= _SHARE_ERROR or calls.prior_draws >= _MOST_SHARE_DRAWS:
+            return calls.prior_valid / calls.prior_draws, error
+        calls.evaluate(random.random((_SHARE_BATCH, calls.problem.dimensions)), from_prior=True)

@@ -4,6 +4,7 @@ MultiNest keeps state between runs, ignores exceptions, and ends its process on 
 runs in a child, while the likelihood stays here and answers it through a pipe.
 """
 
+import heapq
 import json
 import math
 import os
@@ -23,6 +24,7 @@ from pydantic import Field
 from limbwood.errors import InputError
 from limbwood.inference import multinest_worker as worker
 from limbwood.inference.assemble import make_result
+from limbwood.inference.calls import Calls
 from limbwood.inference.method import Method, Progress, Settings
 from limbwood.inference.priors import Periodic
 from limbwood.inference.problem import Problem
@@ -37,7 +39,8 @@ _LN_ZERO = -1e100  # MultiNest leaves points at or below this out of the prior
 _SEEDS = 31_328
 _MOST_DIMENSIONS = 200
 _MOST_DRAWS_PER_LIVE_POINT = 1000
-_MOST_TIED = 0.4  # a plateau under this share of the live points moves ln Z by about 0.1
+_MOST_PLATEAU_BIAS = 0.1  # in ln Z; one plateau under 40% of the live points gives about this
+_MOST_RISE = 10  # in ln L, with one more for each parameter
 _CALLS_PER_REPORT = 200
 
 
@@ -65,31 +68,38 @@ class MultiNest(Method):
             )
         began = time.perf_counter()
         likelihood = _Likelihood(problem, settings, self.live_points)
-        rows, (ln_z, ln_z_error) = _run_child(self._options(problem, settings), likelihood)
+        rows, ln_z = _run_child(self._options(problem, settings), likelihood)
+        weights, ln_l, calls = rows[:, 0], -rows[:, 1] / 2, likelihood.calls
+        # MultiNest's own error is NaN or far out where ln L is large.
+        information = max(0.0, np.average(ln_l - ln_z, weights=weights))
         # MultiNest renormalises the prior over whatever it leaves out. That is right for rejected
         # models, but points of zero likelihood lie inside the prior.
-        share = self.live_points / likelihood.valid_draws
-        share_error = math.sqrt((1 - share) / self.live_points)
+        share = self.live_points / calls.prior_valid
         failures = []
-        if likelihood.tied_share() > _MOST_TIED:
+        if likelihood.plateau_bias() > _MOST_PLATEAU_BIAS:
             failures.append(
                 "not converged: the likelihood has a plateau, which biases MultiNest; "
                 "use the nested method"
+            )
+        if _rise_beyond(calls, rows[:, 2:], weights, ln_l) > _MOST_RISE + problem.dimensions:
+            failures.append(
+                "not converged: ln L still rises steeply beyond MultiNest's best point; lower "
+                "efficiency, or use the nested method"
             )
         return make_result(
             problem,
             settings,
             method=self.name,
             values=problem.transform(rows[:, 2:]),
-            weights=rows[:, 0],
-            ln_l=-rows[:, 1] / 2,
+            weights=weights,
+            ln_l=ln_l,
             converged=not failures,
-            model_calls=likelihood.calls,
+            model_calls=calls.count,
             seconds=time.perf_counter() - began,
             ln_z=ln_z + math.log(share),
-            ln_z_error=math.hypot(np.nan_to_num(ln_z_error), share_error),
+            ln_z_error=math.sqrt((information + 1 - share) / self.live_points),
             warnings=failures,
-            diagnostics={"valid_fraction": likelihood.valid_draws / likelihood.prior_draws},
+            diagnostics=calls.diagnostics(),
         )
 
     def _options(self, problem: Problem, settings: Settings) -> dict[str, Any]:
@@ -110,39 +120,42 @@ class MultiNest(Method):
 
 
 class _Likelihood:
-    """ln L of one point of the unit cube. MultiNest's first calls are draws from the prior."""
+    """ln L of one point of the unit cube, which follows MultiNest's live set from its answers.
+
+    MultiNest's first calls are draws from the prior.
+    """
 
     def __init__(self, problem: Problem, settings: Settings, live_points: int) -> None:
-        self.problem, self.settings, self.live_points = problem, settings, live_points
-        self.calls = self.prior_draws = self.valid_draws = 0
-        self.first_live: list[float] = []
-        self.best = _LN_ZERO
+        self.calls, self.settings, self.live_points = Calls(problem, 1), settings, live_points
+        self.live: list[float] = []  # a heap
+        self.dead: Counter[float] = Counter()
 
     def __call__(self, unit: np.ndarray) -> float:
-        found = self.problem.evaluate(unit, threads=1)
-        ln_l = max(float(found.ln_l[0]), _LN_ZERO)
-        self.calls, self.best = self.calls + 1, max(self.best, ln_l)
-        if len(self.first_live) < self.live_points:
-            self._count_prior_draw(ln_l, rejected=bool(found.rejections[0]))
-        if self.calls % _CALLS_PER_REPORT == 0:
-            self.settings.progress(Progress(None, self.calls, f"{self.calls:,} calls"))
+        calls, filling = self.calls, len(self.live) < self.live_points
+        ln_l = max(float(calls.evaluate(unit, from_prior=filling).ln_l[0]), _LN_ZERO)
+        if filling and ln_l > _LN_ZERO:
+            heapq.heappush(self.live, ln_l)
+        elif filling and calls.count > _MOST_DRAWS_PER_LIVE_POINT * (len(self.live) + 20):
+            raise calls.empty_prior(len(self.live))
+        elif not filling and ln_l > self.live[0]:
+            self.dead[heapq.heapreplace(self.live, ln_l)] += 1
+        if calls.count % _CALLS_PER_REPORT == 0:
+            self.settings.progress(Progress(None, calls.count, f"{calls.count:,} calls"))
         return ln_l
 
-    def tied_share(self) -> float:
-        """The largest share of the first live points on one plateau below the peak."""
-        ties = Counter(ln_l for ln_l in self.first_live if ln_l < self.best)
-        return max(ties.values(), default=0) / self.live_points
+    def plateau_bias(self) -> float:
+        """How far ties raise ln X: a plateau with a share f leaves 1 − f, not MultiNest's e^−f."""
+        ties = np.array([count for count in self.dead.values() if count > 1])
+        shares = ties / (self.live_points + 1)
+        return float(np.sum(-np.log1p(-shares) - shares))
 
-    def _count_prior_draw(self, ln_l: float, *, rejected: bool) -> None:
-        self.prior_draws += 1
-        self.valid_draws += not rejected
-        if ln_l > _LN_ZERO:
-            self.first_live.append(ln_l)
-        if self.prior_draws > _MOST_DRAWS_PER_LIVE_POINT * (len(self.first_live) + 20):
-            raise InputError(
-                f"only {len(self.first_live)} of {self.prior_draws} draws from the priors have a "
-                "likelihood above zero; narrow the priors to where the model holds"
-            )
+
+def _rise_beyond(calls: Calls, unit: np.ndarray, weights: np.ndarray, ln_l: np.ndarray) -> float:
+    """The gain in ln L past the best point, where MultiNest's ellipsoids may have cut a slope."""
+    best = unit[np.argmax(ln_l)]
+    ray = best + np.outer(2.0 ** np.arange(12), best - np.average(unit, axis=0, weights=weights))
+    ray = ray[((ray > 0) & (ray < 1)).all(axis=1)]
+    return calls.evaluate(ray, from_prior=False).ln_l.max() - ln_l.max() if len(ray) else 0.0
 
 
 def library_environment() -> dict[str, str]:
@@ -161,8 +174,8 @@ def library_environment() -> dict[str, str]:
 
 def _run_child(
     options: dict[str, Any], likelihood: Callable[[np.ndarray], float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """MultiNest's rows of (weight, −2 ln L, unit cube), and its ln Z and error."""
+) -> tuple[np.ndarray, float]:
+    """MultiNest's rows of (weight, −2 ln L, unit cube), and its ln Z."""
     if find_spec("pymultinest") is None:
         raise InputError(_MISSING)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
@@ -199,4 +212,4 @@ def _run_child(
             said = log.read().decode(errors="replace")[-2000:]
             raise RuntimeError(f"MultiNest stopped with status {child.returncode}:\n{said}")
         with np.load(output) as found:
-            return found["rows"], found["ln_z"]
+            return found["rows"], float(found["ln_z"])

@@ -34,7 +34,7 @@ def main() -> None:
     pymultinest.run(ask, None, outputfiles_basename=PREFIX, **options)
     # The first line is "Nested Sampling Global Log-Evidence : ln Z +/- error".
     line = Path(f"{PREFIX}stats.dat").read_text().splitlines()[0]
-    ln_z = [float(number) for number in line.split(":")[1].split("+/-")]
+    ln_z = float(line.split(":")[1].split("+/-")[0])
     np.savez(OUTPUT, rows=np.loadtxt(f"{PREFIX}.txt", ndmin=2), ln_z=ln_z)
 
 

@@ -3,13 +3,14 @@
 import json
 import time
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from limbwood._native import core
 from limbwood.errors import InputError
 from limbwood.inference.assemble import make_result
+from limbwood.inference.calls import by_reason
 from limbwood.inference.method import ForeignCheckpoint, Method, Progress, Settings
 from limbwood.inference.problem import Problem
 from limbwood.inference.records import differences, plain
@@ -33,6 +34,7 @@ class Nested(Method):
         The time between checkpoints, if `retrieve` is given a file for them.
     """
 
+    resumes: ClassVar[bool] = True
     name: Literal["nested"] = "nested"
     live_points: int = Field(default=1000, ge=50, le=1_000_000)
     tolerance: float = Field(default=0.1, gt=0, le=1)
@@ -58,13 +60,8 @@ class Nested(Method):
         found = sampler.result()
         diagnostics = {key: found[key] for key in ("information", "insertion_z", "memory")}
         diagnostics["valid_fraction"] = found["prior_valid"] / found["prior_draws"]
-        diagnostics["rejections"] = {}
-        for reason, count in zip(problem.rejection_reasons, found["rejections"], strict=True):
-            if count:
-                diagnostics["rejections"][reason] = diagnostics["rejections"].get(reason, 0) + count
+        diagnostics["rejections"] = dict(by_reason(problem, found["rejections"]))
         warnings = [f"not converged: {failure}" for failure in found["failures"]]
-        if found["ln_l"][0] == found["ln_l"][-1]:
-            warnings.append("ln L was the same at every point; a small peak would be missed")
         result = make_result(
             problem,
             settings,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 from limbwood._native import core
@@ -74,6 +75,8 @@ def as_parameters(priors: Mapping[Any, Any] | Parameters) -> Parameters:
         raise InputError('give the priors by name, as in {"x": Uniform(0, 1)}')
     parameters = Parameters()
     for key, given in priors.items():
+        if isinstance(given, Real):
+            raise InputError(f"{key}: {given} is no prior; fix the value inside your function")
         try:
             prior = as_prior(given)
         except ValueError as error:

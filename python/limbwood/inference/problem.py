@@ -11,6 +11,7 @@ from limbwood.errors import InputError
 from limbwood.inference.callbacks import named_values, python_likelihood
 from limbwood.inference.parameters import Parameters, as_parameters
 from limbwood.inference.priors import dump_parameter
+from limbwood.inference.records import plain
 
 if TYPE_CHECKING:
     from limbwood.inference.method import Method
@@ -75,7 +76,9 @@ class Problem:
     ) -> None:
         self.parameters = as_parameters(priors)
         self.names, self.priors = self.parameters.names, self.parameters.priors
-        self.labels, self.inputs = dict(labels or {}), dict(inputs or {})
+        self.labels, self.inputs = dict(labels or {}), plain(inputs or {})
+        if derived is not None and not callable(derived):
+            raise InputError("derived must be one function, which returns a dict of values")
         self._derived, self._vectorised = derived, vectorised
         if not isinstance(log_likelihood, core.Likelihood):
             log_likelihood = python_likelihood(

@@ -95,11 +95,23 @@ class Result:
     def quantiles(self, name: str, levels: ArrayLike = (0.16, 0.5, 0.84)) -> np.ndarray:
         """Quantiles of a parameter or derived value, in log10 if it is logarithmic."""
         if name in self.names:
-            values, weights = self.values[:, self.names.index(name)], self.weights
+            values = self.unwrapped(name, self.values[:, self.names.index(name)])
+            weights = self.weights
         else:
             values, weights = self.samples[name], None
         found = np.quantile(values, np.asarray(levels), weights=weights, method="inverted_cdf")
         return np.log10(found) if name in self.logarithmic else found
+
+    def unwrapped(self, name: str, values: np.ndarray) -> np.ndarray:
+        """`values` of a parameter, moved by whole periods if that joins a peak across its seam."""
+        if not (bounds := self.inputs.get("priors", {}).get(name, {}).get("periodic")):
+            return values
+        low, period = bounds[0], bounds[1] - bounds[0]
+        turns = (self.samples[name] - low) / period
+        centre = np.angle(np.mean(np.exp(2j * np.pi * turns))) / (2 * np.pi) % 1
+        if np.std(turns - np.round(turns - centre)) > 0.8 * np.std(turns):
+            return values
+        return values - period * np.round((values - low) / period - centre)
 
     def summary(self) -> dict[str, Any]:
         """The main figures, in a form that JSON holds."""

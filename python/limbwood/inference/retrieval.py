@@ -5,6 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 from limbwood.errors import InputError
 from limbwood.files import PathLike
@@ -39,6 +40,7 @@ def retrieve(
         0 means all that are available.
     checkpoint
         A file that is written as the run goes, and taken up if it exists. It is left in place.
+        Only `nested` writes one.
     progress
         Called with a `Progress` after each step, and up to 20 times a second within one.
     """
@@ -48,6 +50,9 @@ def retrieve(
         if not (isinstance(value, Integral) and 0 <= value <= most):
             raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}")
     chosen = as_method(problem.default_method if method is None else method)
+    if checkpoint is not None and not chosen.resumes:
+        warn(f"{chosen.name} writes no checkpoint, so this run cannot be resumed", stacklevel=2)
+        checkpoint = None
     path = None if checkpoint is None else Path(checkpoint)
     settings = Settings(int(seed), int(threads), path, progress or Settings.progress)
 

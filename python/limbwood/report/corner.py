@@ -84,7 +84,7 @@ def corner_figure(
 
 
 def _shown(result: Result, name: str, label: Label) -> np.ndarray:
-    samples = result.samples[name]
+    samples = result.unwrapped(name, result.samples[name])
     return np.log10(samples) if name in result.logarithmic else label.scale * samples
 
 

@@ -1,0 +1,49 @@
+"""Counting the calls of a method that evaluates its problem from Python."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from limbwood.errors import InputError
+from limbwood.inference.problem import Evaluation, Problem
+
+
+def by_reason(problem: Problem, counts: Iterable[int]) -> Counter[str]:
+    """Counts in the order of the problem's rejection reasons, by reason and without zeros."""
+    found: Counter[str] = Counter()
+    for reason, count in zip(problem.rejection_reasons, counts, strict=False):
+        if count:
+            found[reason] += count
+    return found
+
+
+class Calls:
+    """Evaluates a problem, counting calls, rejections, and the valid draws from the prior."""
+
+    def __init__(self, problem: Problem, threads: int) -> None:
+        self.problem, self.threads = problem, threads
+        self.count = self.prior_draws = self.prior_valid = 0
+        self.rejections: Counter[str] = Counter()
+
+    def evaluate(self, unit: np.ndarray, *, from_prior: bool) -> Evaluation:
+        found = self.problem.evaluate(unit, self.threads)
+        valid, *rejected = np.bincount(found.rejections).tolist()
+        if rejected:
+            self.rejections += by_reason(self.problem, rejected)
+        self.count += len(found.ln_l)
+        if from_prior:
+            self.prior_draws += len(found.ln_l)
+            self.prior_valid += valid
+        return found
+
+    def diagnostics(self) -> dict[str, object]:
+        share = self.prior_valid / self.prior_draws
+        return {"valid_fraction": share, "rejections": dict(self.rejections)}
+
+    def empty_prior(self, usable: int) -> InputError:
+        reasons = "".join(f"; {n} were rejected: {why}" for why, n in self.rejections.items())
+        return InputError(
+            f"only {usable} of {self.count} draws from the priors have a likelihood above zero"
+            f"{reasons}; narrow the priors to where the model holds"
+        )
