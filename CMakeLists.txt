@@ -3,6 +3,7 @@ project(limbwood VERSION 0.1.0 LANGUAGES CXX)
 
 option(LIMBWOOD_PYTHON "Build the Python modules instead of installing the C++ library" OFF)
 option(LIMBWOOD_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(LIMBWOOD_UNITY "Compile each folder as one unit: quicker to install, slower to rebuild" ON)
 set(LIMBWOOD_SIMD "" CACHE STRING
     "baseline, avx2 or avx512. Empty: this machine's best for C++, and all of them for Python")
 

@@ -14,6 +14,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 file(GLOB_RECURSE LIMBWOOD_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/*.cpp)
+foreach(source IN LISTS LIMBWOOD_SOURCES)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 
 function(limbwood_add_core target simd)
   add_library(${target} STATIC ${LIMBWOOD_SOURCES})
@@ -24,9 +29,11 @@ function(limbwood_add_core target simd)
     PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
   target_compile_options(${target} PRIVATE
-    ${LIMBWOOD_FLAGS_${simd}} -ffp-contract=fast -fno-math-errno -Wall -Wextra -Wno-psabi)
+    ${LIMBWOOD_FLAGS_${simd}} -ffp-contract=fast -fno-math-errno -Wall -Wextra -Wno-psabi
+    $<$<AND:$<CXX_COMPILER_ID:GNU>,$<BOOL:${LIMBWOOD_UNITY}>>:-Wno-subobject-linkage>)
   target_link_libraries(${target}
     PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> OpenMP::OpenMP_CXX Threads::Threads)
   set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden CXX_SCAN_FOR_MODULES OFF)
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden CXX_SCAN_FOR_MODULES OFF
+    UNITY_BUILD ${LIMBWOOD_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
+#include "common/infinity.hpp"
 #include "forest/density_tree.hpp"
 #include "forest/scouts.hpp"
 #include "forest/training_pool.hpp"
@@ -14,7 +14,6 @@
 namespace limbwood {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t kTrees = 4;
 constexpr double kDrawsPerPoint = 2.5;  // in a round, for each effective point wanted
 constexpr double kGrowth = 1.25, kMostGrowth = 8;

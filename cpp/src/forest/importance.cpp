@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <vector>
 
+#include "common/infinity.hpp"
 #include "limbwood/error.hpp"
 #include "limbwood/parallel.hpp"
 
 namespace limbwood {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double mean_log1p(double scale, std::span<const double> values) {
   double sum = 0;

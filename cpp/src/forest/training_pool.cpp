@@ -4,14 +4,10 @@
 #include <cmath>
 #include <functional>
 
+#include "common/infinity.hpp"
 #include "limbwood/importance.hpp"
 
 namespace limbwood {
-namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-}  // namespace
 
 std::vector<double> clipped(std::vector<double> ln_weights, std::size_t count) {
   if (count == 0 || ln_weights.size() < 2 * count) return ln_weights;

@@ -24,7 +24,7 @@ constexpr double kStrayDepth = 1;   // in ln density, below the level
 constexpr double kMostLnDensity = 1e4;
 constexpr int kMostAttempts = 2000;  // for one proposal
 
-enum Stream : std::uint64_t { kProposalStream = 100, kAcceptStream };
+enum DrawStream : std::uint64_t { kProposalStream = 100, kAcceptStream };
 
 // ln of the bound's height, at most 0.
 double ln_height(double ln_density, double level) {

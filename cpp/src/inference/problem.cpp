@@ -7,12 +7,11 @@
 #include <sstream>
 #include <utility>
 
+#include "common/infinity.hpp"
 #include "limbwood/error.hpp"
 
 namespace limbwood {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::string describe(const std::vector<std::string>& names, const double* values) {
   std::ostringstream text;

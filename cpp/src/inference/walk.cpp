@@ -15,7 +15,7 @@ constexpr double kCoordinateMemory = 0.3, kRankMemory = 0.1;  // at which walks 
 constexpr double kMostSteps = 60;                             // for each dimension
 constexpr double kLeastChance = 0.05;                         // of any move, beside the best
 
-enum Stream : std::uint64_t { kWalkStream = 200, kStrayStream };
+enum WalkStream : std::uint64_t { kWalkStream = 200, kStrayStream };
 
 struct Tally {
   double tries = 0, calls = 0, accepted = 0, jumps = 0;

@@ -11,8 +11,8 @@
 namespace limbwood::network {
 namespace {
 
-constexpr const char* kKind = "network checkpoint";
-constexpr std::uint32_t kVersion = 1;
+constexpr const char* kCheckpointKind = "network checkpoint";
+constexpr std::uint32_t kCheckpointVersion = 1;
 
 // A record is stored as its doubles.
 using Numbers = std::array<double, 15>;
@@ -64,7 +64,7 @@ Identity identify(const NetworkParts& parts, const Table& table, const TrainingO
 
 void write_checkpoint(const std::filesystem::path& path, Identity identity,
                       const std::vector<Trainer>& trainers) {
-  ArrayFile file{kKind, kVersion, {}};
+  ArrayFile file{kCheckpointKind, kCheckpointVersion, {}};
   file.set<std::int64_t>("identity", {identity.settings, identity.data});
   for (std::size_t m = 0; m < trainers.size(); ++m) {
     State::fields(trainers[m].state, [&]<class Field>(const char* name, const Field& field) {
@@ -85,7 +85,7 @@ void write_checkpoint(const std::filesystem::path& path, Identity identity,
 
 void read_checkpoint(const std::filesystem::path& path, Identity identity,
                      std::vector<Trainer>& trainers) {
-  const ArrayFile file = ArrayFile::read(path, kKind, kVersion);
+  const ArrayFile file = ArrayFile::read(path, kCheckpointKind, kCheckpointVersion);
   const auto& stored = file.get<std::int64_t>("identity");
   if (stored.at(0) != identity.settings || stored.at(1) != identity.data) {
     throw InputError(path.string() + " is from a run with other " +

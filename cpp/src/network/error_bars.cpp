@@ -9,9 +9,9 @@
 namespace limbwood::network {
 namespace {
 
-constexpr std::size_t kMostWeights = 5000;   // for `full`, whose factor then takes 50 MB
-constexpr std::size_t kMostSources = 1025;   // for `last_layer`
-constexpr std::size_t kCheapWeights = 2000;  // `automatic` is `full` within these two
+constexpr std::size_t kMostDenseWeights = 5000;  // for `full`, whose factor then takes 50 MB
+constexpr std::size_t kMostSources = 1025;       // for `last_layer`
+constexpr std::size_t kCheapWeights = 2000;      // `automatic` is `full` within these two
 constexpr double kCheapProducts = 2e10;
 constexpr std::size_t kPanel = 48;
 
@@ -223,7 +223,7 @@ void last_layer_variance(const Architecture& shape, const Member& member, const 
 
 void check_error_bars(const Architecture& shape, ErrorBars kind) {
   if (shape.classifies() || kind == ErrorBars::none) return;
-  require(kind != ErrorBars::full || shape.weight_count() <= kMostWeights,
+  require(kind != ErrorBars::full || shape.weight_count() <= kMostDenseWeights,
           "full error bars are limited to 5000 weights; use fewer, or those of the last layer");
   require(shape.widths[shape.layers() - 1] < kMostSources,
           "error bars are limited to a last hidden layer of 1024 units; narrow it or ask for none");

@@ -10,7 +10,7 @@ namespace {
 
 constexpr float kMomentumDecay = 0.9F, kVarianceDecay = 0.95F;
 constexpr double kWarmUp = 0.05;
-constexpr std::size_t kFactorRows = 2 * kBlock;
+constexpr std::size_t kQuickFactorRows = 2 * kBlock;
 constexpr double kLeastGap = 8, kMostGap = 40;  // updates between renewals of the bases
 
 // Rises quickly, then falls in a line to zero at the end of the last epoch.
@@ -20,7 +20,7 @@ double rate_at(double progress) {
 
 void renew_bases(const Step& step, Kronecker& bases, State& state) {
   const auto seed = Random(step.seed, {static_cast<std::uint64_t>(state.updates)}).bits();
-  const Factors factors = sample_factors(step, state.now, kFactorRows, seed);
+  const Factors factors = sample_factors(step, state.now, kQuickFactorRows, seed);
   Kronecker renewed = bases.refined(step.task, factors);
   bases.restore(state.momentum);
   renewed.rotate(state.momentum);

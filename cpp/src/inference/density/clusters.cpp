@@ -18,7 +18,7 @@ using Side = Eigen::Array<bool, Eigen::Dynamic, 1>;
 
 constexpr std::size_t kAxesTried = 3;
 constexpr int kRefinements = 4, kMostDepth = 12;
-constexpr double kSplitPenalty = 4;
+constexpr double kClusterPenalty = 4;
 
 Index fewest_points(Index dimensions) { return std::max(2 * dimensions + 1, dimensions + 3); }
 
@@ -129,13 +129,13 @@ Cluster grow(MatrixXd points, double score, bool patient, int depth) {
   Cluster cluster{std::move(points), {}, score};
   const std::optional<Split> split = depth < kMostDepth ? best_split(cluster.points) : std::nullopt;
   if (!split) return cluster;
-  const bool gains = split->score() - kSplitPenalty > score;
+  const bool gains = split->score() - kClusterPenalty > score;
   if (!gains && !patient) return cluster;
   Cluster first =
       grow(rows_on(cluster.points, split->side, true), split->first.score, gains, depth + 1);
   Cluster second =
       grow(rows_on(cluster.points, split->side, false), split->second.score, gains, depth + 1);
-  if (const double both = first.score + second.score - kSplitPenalty; both > score) {
+  if (const double both = first.score + second.score - kClusterPenalty; both > score) {
     cluster.score = both;
     cluster.parts.push_back(std::move(first));
     cluster.parts.push_back(std::move(second));

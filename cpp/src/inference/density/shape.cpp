@@ -11,7 +11,7 @@ namespace limbwood {
 namespace {
 
 constexpr double kNarrowest = 1e-14;  // the unit cube resolves little less
-constexpr double kSplitPenalty = 2.5;
+constexpr double kPiecePenalty = 2.5;
 constexpr double kSpacingsPastEdge = 10;
 constexpr double kReachPastFittedEdge = 0.03;  // of the range: a fitted edge is itself uncertain
 constexpr std::size_t kFewestForHistogram = 24;
@@ -25,7 +25,7 @@ double Shape::merge_bins(Bins& counts, std::size_t first, std::size_t size) {
   const double level = sum > 0 ? sum * std::log(sum / size) : 0;
   if (size == 1 || sum == 0) return level;
   const double split = merge_bins(counts, first, size / 2) +
-                       merge_bins(counts, first + size / 2, size / 2) - kSplitPenalty;
+                       merge_bins(counts, first + size / 2, size / 2) - kPiecePenalty;
   if (split > level) return split;
   std::fill_n(&counts[first], size, sum / size);
   return level;
