@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,11 @@ def _empty_opacity_folder(tmp_path_factory):
         patch.setenv("LIMBWOOD_OPACITY_DIR", str(tmp_path_factory.mktemp("opacity")))
         patch.setenv("LIMBWOOD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_interrupts():
+    """A shell's background job ignores SIGINT, and so would the processes that tests start."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

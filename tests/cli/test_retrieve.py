@@ -101,12 +101,10 @@ class TestWithoutFigures:
     def test_ctrl_c_and_resume(self, limbwood, run_file, tmp_path):
         run, out = run_file({"live_points = 100": "live_points = 1500"}), tmp_path / "out"
         command = [sys.executable, "-m", "limbwood", "retrieve", run, "--out", out]
-        # A shell's background jobs ignore SIGINT, and children would inherit that.
         with subprocess.Popen(
             [*command, "--threads", "1"],
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             while process.poll() is None and not (out / "checkpoint.lwc").exists():
                 time.sleep(0.005)

@@ -122,10 +122,8 @@ def test_ctrl_c_stops_within_a_batch_and_the_run_resumes_exactly(tmp_path, threa
         return ln_l(values)
 
     path, problem = tmp_path / "run", lw.Problem(PRIORS, interrupted, thread_safe=thread_safe)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         lw.retrieve(problem, QUICK, threads=2, checkpoint=path)
-    signal.signal(signal.SIGINT, previous)
     assert len(calls) < 510
     seen, problem = [], lw.Problem(PRIORS, ln_l)
     assert_same(
