@@ -8,13 +8,14 @@ from pydantic import BeforeValidator, Field
 
 from limbwood._native import core
 from limbwood.atmosphere import fastchem
-from limbwood.atmosphere.profiles import Range, Slot, Vertical, native_profile
+from limbwood.atmosphere.profiles import Slot, Vertical, native_profile
 from limbwood.atmosphere.structure import Atmosphere
 from limbwood.atmosphere.units import POSITIVE, extent
 from limbwood.errors import explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import CentredLogRatio, Parameter
 from limbwood.opacity import molar_mass
+from limbwood.opacity.table import Range
 from limbwood.schema import Schema
 
 # Mean polarisabilities in Å³. Other gases, save H2 and He, do not scatter.

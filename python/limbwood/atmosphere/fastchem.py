@@ -16,8 +16,7 @@ from platformdirs import user_cache_path
 from limbwood._native import core
 from limbwood.errors import InputError, import_extra
 from limbwood.opacity.species import elements
-
-Range = tuple[float, float]
+from limbwood.opacity.table import Range
 
 # log10 of atoms per 1e12 of hydrogen (Asplund et al. 2009).
 SOLAR_ABUNDANCES = {

@@ -15,12 +15,13 @@ from limbwood.atmosphere import tables
 from limbwood.atmosphere.chemistry import configure_gases
 from limbwood.atmosphere.clouds import Clouds
 from limbwood.atmosphere.grid import Grid, merge, plain_grid
-from limbwood.atmosphere.profiles import Range, Slot, native_profile, profile_extent
+from limbwood.atmosphere.profiles import Slot, native_profile, profile_extent
 from limbwood.atmosphere.units import POSITIVE, extent
 from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.observations import Spectrum, binning_matrix, native_binning, wavelength_range
 from limbwood.observations.binning import bin_spans
+from limbwood.opacity.table import Range
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -13,9 +13,8 @@ from limbwood.atmosphere.units import extent, positive
 from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Parameter, Prior, as_parameter, dump_parameter
+from limbwood.opacity.table import Range
 from limbwood.schema import Schema
-
-Range = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from limbwood.atmosphere.grid import Grid
 from limbwood.errors import InputError
 from limbwood.opacity import Table, folder, load_table
 from limbwood.opacity.species import is_pair
-
-Range = tuple[float, float]
+from limbwood.opacity.table import Range
 
 # Gases that need no table, having no lines to speak of.
 INERT = frozenset({"H2", "He", "N2", "O2", "Ar", "Ne", "Kr", "Xe", "H"})

@@ -16,7 +16,7 @@ from limbwood.atmosphere.forward import Forward
 from limbwood.atmosphere.model_top import warn_if_clipped
 from limbwood.atmosphere.planet import Planet
 from limbwood.atmosphere.posterior import warn_if_held
-from limbwood.atmosphere.profiles import Isothermal, Profile, Range, Vertical
+from limbwood.atmosphere.profiles import Isothermal, Profile, Vertical
 from limbwood.atmosphere.star import Star
 from limbwood.atmosphere.structure import Atmosphere, Limbs
 from limbwood.atmosphere.tables import absorber_names
@@ -25,6 +25,7 @@ from limbwood.inference.fit_problem import FitProblem
 from limbwood.observations import Spectrum
 from limbwood.opacity import Table, molar_mass
 from limbwood.opacity.species import check_name
+from limbwood.opacity.table import Range
 from limbwood.schema import Schema
 
 MAX_GASES = 200

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from limbwood.cli.out_folder import check_out_folder
 from limbwood.errors import InputError, import_extra
 from limbwood.files import atomic_path
 from limbwood.forest import RandomForest, Validation, validate
@@ -27,11 +28,7 @@ _Part = tuple[np.ndarray, np.ndarray]  # noisy depths, and targets
 
 
 def check_folder(out: Path, *, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
-    for name in (FOREST, "validation.json", *_FIGURES):
-        if (out / name).exists() and not overwrite:
-            raise InputError(f"{out / name} exists; choose another --out, or add --overwrite")
+    check_out_folder(out, (FOREST, "validation.json", *_FIGURES), overwrite=overwrite)
 
 
 def train(

@@ -15,8 +15,8 @@ from limbwood.cli.options import (
     Seed,
     Threads,
 )
+from limbwood.cli.out_folder import check_out_folder
 from limbwood.cli.progress import progress_bar
-from limbwood.errors import InputError
 
 if TYPE_CHECKING:
     from limbwood.inference.result import Result
@@ -95,11 +95,7 @@ def report(
 def refuse_earlier_result(out: Path) -> None:
     from limbwood.report.folder import REPORT_FILES
 
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
-    for name in (RESULT, *REPORT_FILES):
-        if (out / name).exists():
-            raise InputError(f"{out / name} exists; choose another --out, or add --overwrite")
+    check_out_folder(out, (RESULT, *REPORT_FILES))
 
 
 def _remove_checkpoints(out: Path) -> None:

@@ -1,0 +1,15 @@
+"""The check that a command makes of its --out folder before any work."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from limbwood.errors import InputError
+
+
+def check_out_folder(out: Path, names: Iterable[str], *, overwrite: bool = False) -> None:
+    """Refuse a file in the folder's place, and earlier output of these `names`."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    for name in names:
+        if (out / name).exists() and not overwrite:
+            raise InputError(f"{out / name} exists; choose another --out, or add --overwrite")
