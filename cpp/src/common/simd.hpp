@@ -54,13 +54,16 @@ V min(V a, V b) {
   return a < b ? a : b;
 }
 
-// Given a constant, GCC would turn the template into a comparison and a blend.
+// Given a constant, GCC would turn the templates into a comparison and a blend.
 #if defined(__AVX512F__)
 inline Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+inline Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xffff, a, b); }
 #elif defined(__AVX2__)
 inline Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 #elif defined(__x86_64__)
 inline Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm_min_ps(a, b); }
 #endif
 
 template <class V>

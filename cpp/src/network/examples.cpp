@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <string>
+#include <type_traits>
 
 #include "limbwood/error.hpp"
 #include "limbwood/parallel.hpp"
@@ -12,6 +13,9 @@ namespace limbwood::network {
 namespace {
 
 constexpr std::uint64_t kSplitStream = 0x5b117;
+
+// Whitened floats are held within this, so that a wild input cannot overflow a layer.
+constexpr float kFarthest = 1e9;
 
 [[noreturn]] void refuse(const char* what, std::size_t index, std::size_t columns,
                          const char* fault) {
@@ -39,13 +43,37 @@ ColumnMap refit(const ColumnMap& old, Whitening kind, const std::vector<double>&
 
 void check_finite(const char* what, const double* values, std::size_t rows, std::size_t columns,
                   std::size_t first_row) {
-  for (std::size_t i = 0; i < rows * columns; ++i) {
-    if (!(std::abs(values[i]) < 1e300)) {
-      refuse(what, first_row * columns + i, columns,
-             "is NaN, infinite or beyond 1e300; fill it in or remove the row");
+  const std::span all(values, rows * columns);
+  const auto unusable = [](double value) { return !(std::abs(value) < 1e300); };
+  if (std::ranges::count_if(all, unusable) == 0) return;  // counting is vectorised; finding is not
+  refuse(what, first_row * columns + (std::ranges::find_if(all, unusable) - all.begin()), columns,
+         "is NaN, infinite or beyond 1e300; fill it in or remove the row");
+}
+
+template <class T>
+void whiten(const std::vector<ColumnMap>& maps, const double* values, std::size_t rows, T* out) {
+  // It goes down the columns of a few rows at a time, which stay in cache.
+  const std::size_t width = maps.size(), piece = (1024 / width + 1) * width;
+  for (std::size_t first = 0; first < rows * width; first += piece) {
+    const std::size_t end = std::min(first + piece, rows * width);
+    for (std::size_t c = 0; c < width; ++c) {
+      const ColumnMap& map = maps[c];
+      if (map.affine() && std::isnormal(map.scale)) {
+        const double offset = map.offset, factor = 1 / map.scale;
+        for (std::size_t i = first + c; i < end; i += width) out[i] = (values[i] - offset) * factor;
+      } else {
+        for (std::size_t i = first + c; i < end; i += width) out[i] = map.apply(values[i]);
+      }
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      for (std::size_t i = first; i < end; ++i)
+        out[i] = std::min(std::max(out[i], -kFarthest), kFarthest);
     }
   }
 }
+
+template void whiten(const std::vector<ColumnMap>&, const double*, std::size_t, float*);
+template void whiten(const std::vector<ColumnMap>&, const double*, std::size_t, double*);
 
 void check_examples(const Architecture& shape, const Examples& examples) {
   const std::size_t width = shape.targets();
@@ -77,7 +105,7 @@ void append(const NetworkParts& parts, const Examples& examples, Table& table) {
          examples.targets, examples.rows, grow(table.targets, width));
   for (const Floats* values : {&table.inputs, &table.targets}) {
     std::size_t wild = 0;
-    for (const float value : *values) wild += std::abs(value) >= static_cast<float>(kFarthest);
+    for (const float value : *values) wild += std::abs(value) >= kFarthest;
     require(wild == 0,
             "a value exceeds 1e9 after whitening; whiten its column, or remove the outlier");
   }

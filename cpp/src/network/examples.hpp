@@ -1,9 +1,7 @@
 // From a user's tables to whitened, split rows.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <type_traits>
 #include <vector>
 
 #include "limbwood/training.hpp"
@@ -17,18 +15,9 @@ void check_finite(const char* what, const double* values, std::size_t rows, std:
 
 void check_examples(const Architecture& shape, const Examples& examples);
 
-// Whitened floats are held within this, so that a wild input cannot overflow a layer.
-constexpr double kFarthest = 1e9;
-
+// out[rows][maps] from values[rows][maps]. Floats are held within ±1e9.
 template <class T>
-void whiten(const std::vector<ColumnMap>& maps, const double* values, std::size_t rows, T* out) {
-  for (std::size_t r = 0; r < rows; ++r) {
-    for (const ColumnMap& map : maps) {
-      const double value = map.apply(*values++);
-      *out++ = std::is_same_v<T, float> ? std::min(std::max(value, -kFarthest), kFarthest) : value;
-    }
-  }
-}
+void whiten(const std::vector<ColumnMap>& maps, const double* values, std::size_t rows, T* out);
 
 // Whitens the examples by the maps of `parts`, and appends them.
 void append(const NetworkParts& parts, const Examples& examples, Table& table);

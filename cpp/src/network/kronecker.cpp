@@ -63,21 +63,17 @@ Basis decompose(std::size_t size, const Floats& factor, const double* stretch) {
   return basis;
 }
 
-// Gram-Schmidt on the columns of a square matrix of full rank.
+// Classical Gram-Schmidt on the rows of a square matrix. In double precision that is enough for
+// floats, up to a condition number of 1e5.
 Floats orthonormal(std::size_t size, std::vector<double> matrix) {
   std::vector<double> dots(size);
-  for (std::size_t c = 0; c < size; ++c) {
-    std::fill(dots.begin(), dots.end(), 0.0);
-    for (std::size_t at = 0; at < matrix.size(); at += size) {
-      const double value = matrix[at + c];
-      for (std::size_t j = c; j < size; ++j) dots[j] += value * matrix[at + j];
-    }
-    const double inverse = 1 / dots[c], inverse_length = std::sqrt(inverse);
-    for (std::size_t at = 0; at < matrix.size(); at += size) {
-      const double value = matrix[at + c] * inverse;
-      for (std::size_t j = c + 1; j < size; ++j) matrix[at + j] -= value * dots[j];
-      matrix[at + c] *= inverse_length;
-    }
+  for (std::size_t i = 0; i < size; ++i) {
+    double* const row = &matrix[i * size];
+    multiply(i, size, 1, plain(matrix.data(), size), row, dots.data());
+    for (std::size_t j = 0; j < i; ++j) dots[j] = -dots[j];
+    multiply(1, i, size, plain(dots.data(), i), matrix.data(), row, {row, 0});
+    const double inverse = 1 / std::sqrt(std::inner_product(row, row + size, row, 0.0));
+    for (std::size_t j = 0; j < size; ++j) row[j] *= inverse;
   }
   return {matrix.begin(), matrix.end()};
 }
@@ -86,27 +82,28 @@ Floats orthonormal(std::size_t size, std::vector<double> matrix) {
 Basis iterate(const Basis& old, const Floats& factor) {
   const std::size_t size = old.size;
   if (!is_dense(size)) return old;
-  Floats vectors = old.vectors, images(size * size), curvature(size);
+  Floats rows = old.transposed, images(size * size), curvature(size);
   for (std::size_t i = 0; old.vectors.empty() && i < size * size; ++i) {
-    vectors.push_back(i % (size + 1) == 0);
+    rows.push_back(i % (size + 1) == 0);
   }
-  multiply(size, size, size, plain(factor.data(), size), vectors.data(), images.data());
-  for (std::size_t at = 0; at < images.size(); at += size) {
-    for (std::size_t j = 0; j < size; ++j) curvature[j] += vectors[at + j] * images[at + j];
+  multiply(size, size, size, plain(rows.data(), size), factor.data(), images.data());
+  for (std::size_t i = 0; i < size; ++i) {
+    curvature[i] = dot({&rows[i * size], size}, {&images[i * size], size});
   }
   // The shift keeps the rank full.
   const double shift = 1e-5 * std::accumulate(curvature.begin(), curvature.end(), 1e-30);
   if (!std::isfinite(shift)) return old;
   std::vector<std::size_t> order(size);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t j) { return -curvature[j]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return -curvature[i]; });
   std::vector<double> sorted(images.size());
-  for (std::size_t at = 0; at < images.size(); at += size) {
-    for (std::size_t j = 0; j < size; ++j) {
-      sorted[at + j] = images[at + order[j]] + shift * vectors[at + order[j]];
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0, at = order[i] * size; j < size; ++j) {
+      sorted[i * size + j] = images[at + j] + shift * rows[at + j];
     }
   }
-  return {size, orthonormal(size, std::move(sorted))};
+  transpose(size, size, orthonormal(size, std::move(sorted)).data(), rows.data());
+  return {size, std::move(rows)};
 }
 
 // matrix = left matrix right, where an empty factor is the identity.

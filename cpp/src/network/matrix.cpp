@@ -10,11 +10,10 @@
 namespace limbwood::network {
 namespace {
 
-constexpr std::size_t kTileRows = 6;
-
+// It may lie anywhere in an array of T.
 template <class T, std::size_t Lanes>
 struct Packet {
-  using Type __attribute__((vector_size(Lanes * sizeof(T)))) = T;
+  using Type __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T)), may_alias)) = T;
 };
 
 template <class T>
@@ -31,53 +30,81 @@ struct Product {
   Addend<T> addend;
 };
 
-// Fills Count packets' worth of columns from `column`. A short last tile repeats its last row.
-template <class T, std::size_t Lanes, std::size_t Count>
-void fill_columns(const Product<T> p, std::size_t column) {
+// Fills rows `first` to `end`, Rows at a time, in Count packets' worth of columns from `column`.
+template <class T, std::size_t Rows, std::size_t Lanes, std::size_t Count>
+void fill_tiles(const Product<T> p, std::size_t first, std::size_t end, std::size_t column) {
   using V = typename Packet<T, Lanes>::Type;
-  const auto load = [](const T* from) {
-    V value;
-    std::memcpy(&value, from, sizeof(V));
-    return value;
-  };
-  for (std::size_t first = 0; first < p.m; first += kTileRows) {
-    V sums[kTileRows][Count];
-    const T* left[kTileRows];
+  const auto load = [](const T* from) { return *reinterpret_cast<const V*>(from); };
+  static constexpr T kZeros[Lanes * Count] = {};
+  const std::size_t step = p.addend.data ? p.addend.step : 0;
+  const T* addend = p.addend.data ? p.addend.data + first * step + column : kZeros;
+  for (std::size_t row = first; row < end; row += Rows) {
+    V sums[Rows][Count];
 #pragma GCC unroll 6
-    for (std::size_t r = 0; r < kTileRows; ++r) {
-      const std::size_t row = std::min(first + r, p.m - 1);
-      left[r] = p.a.data + row * p.a.row_step;
-      for (std::size_t c = 0; c < Count; ++c) {
-        sums[r][c] =
-            p.addend.data ? load(p.addend.data + row * p.addend.step + column + c * Lanes) : V{};
+    for (std::size_t r = 0; r < Rows; ++r, addend += step) {
+#pragma GCC unroll 8
+      for (std::size_t c = 0; c < Count; ++c) sums[r][c] = load(addend + c * Lanes);
+    }
+    const T *left = p.a.data + row * p.a.row_step, *right = p.b + column;
+    for (std::size_t j = 0; j < p.k; ++j, left += p.a.column_step, right += p.n) {
+#pragma GCC unroll 6
+      for (std::size_t r = 0; r < Rows; ++r) {
+#pragma GCC unroll 8
+        for (std::size_t c = 0; c < Count; ++c) {
+          sums[r][c] += left[r * p.a.row_step] * load(right + c * Lanes);
+        }
       }
     }
-    const T* right = p.b + column;
-    for (std::size_t j = 0, at = 0; j < p.k; ++j, at += p.a.column_step, right += p.n) {
+    T* to = p.out + row * p.n + column;
 #pragma GCC unroll 6
-      for (std::size_t r = 0; r < kTileRows; ++r) {
-        for (std::size_t c = 0; c < Count; ++c) sums[r][c] += left[r][at] * load(right + c * Lanes);
-      }
-    }
-#pragma GCC unroll 6
-    for (std::size_t r = 0; r < kTileRows; ++r) {
-      T* const to = p.out + std::min(first + r, p.m - 1) * p.n + column;
-      for (std::size_t c = 0; c < Count; ++c) {
-        const V sum = sums[r][c];
-        std::memcpy(to + c * Lanes, &sum, sizeof(V));
-      }
+    for (std::size_t r = 0; r < Rows; ++r, to += p.n) {
+#pragma GCC unroll 8
+      for (std::size_t c = 0; c < Count; ++c) *reinterpret_cast<V*>(to + c * Lanes) = sums[r][c];
     }
   }
 }
 
-// Fills the last columns with ever narrower packets.
-template <class T, std::size_t Lanes>
-void fill_rest(const Product<T>& p, std::size_t column) {
-  if (p.n - column >= Lanes) {
-    fill_columns<T, Lanes, 1>(p, column);
-    column += Lanes;
+// Fills these rows from `column` on, with ever narrower tiles.
+template <class T, std::size_t Rows, std::size_t Lanes, std::size_t Count>
+void fill_rows(const Product<T>& p, std::size_t first, std::size_t end, std::size_t column = 0) {
+  if (first == end) return;
+  for (; p.n - column >= Lanes * Count; column += Lanes * Count) {
+    fill_tiles<T, Rows, Lanes, Count>(p, first, end, column);
   }
-  if constexpr (Lanes > 1) fill_rest<T, Lanes / 2>(p, column);
+  if constexpr (Count > 1) {
+    fill_rows<T, Rows, Lanes, Count / 2>(p, first, end, column);
+  } else if constexpr (Lanes > 1) {
+    fill_rows<T, Rows, Lanes / 2, 1>(p, first, end, column);
+  }
+}
+
+template <class T, std::size_t Lanes>
+T sum_lanes(typename Packet<T, Lanes>::Type packet) {
+  if constexpr (Lanes == 1) {
+    return packet;
+  } else {
+    typename Packet<T, Lanes / 2>::Type halves[2];
+    std::memcpy(halves, &packet, sizeof packet);
+    return sum_lanes<T, Lanes / 2>(halves[0] + halves[1]);
+  }
+}
+
+// A single column would fill one lane, so here the lanes run along the rows of `a`.
+template <class T, std::size_t Lanes>
+void fill_column(const Product<T> p) {
+  using V = typename Packet<T, Lanes>::Type;
+  const std::size_t whole = p.k - p.k % Lanes;
+  for (std::size_t row = 0; row < p.m; ++row) {
+    const T* const left = p.a.data + row * p.a.row_step;
+    V sums{};
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < whole; j += Lanes) {
+      sums += *reinterpret_cast<const V*>(left + j) * *reinterpret_cast<const V*>(p.b + j);
+    }
+    T sum = sum_lanes<T, Lanes>(sums);
+    for (std::size_t j = whole; j < p.k; ++j) sum += left[j] * p.b[j];
+    p.out[row] = p.addend.data ? p.addend.data[row * p.addend.step] + sum : sum;
+  }
 }
 
 }  // namespace
@@ -87,11 +114,12 @@ void multiply(std::size_t m, std::size_t k, std::size_t n, Left<T> a, const T* b
               Addend<T> addend) {
   constexpr std::size_t kLanes = sizeof(simd::Floats) / sizeof(T);
   const Product<T> product{m, k, n, a, b, out, addend};
-  std::size_t column = 0;
-  for (; n - column >= 2 * kLanes; column += 2 * kLanes) {
-    fill_columns<T, kLanes, 2>(product, column);
-  }
-  fill_rest<T, kLanes>(product, column);
+  if (n == 1 && a.column_step == 1) return fill_column<T, kLanes>(product);
+  // A tile has at most twelve sums, which leaves four registers for the operands.
+  const std::size_t sixes = m - m % 6, threes = m - m % 3;
+  fill_rows<T, 6, kLanes, 2>(product, 0, sixes);
+  fill_rows<T, 3, kLanes, 4>(product, sixes, threes);
+  fill_rows<T, 1, kLanes, 8>(product, threes, m);
 }
 
 template void multiply(std::size_t, std::size_t, std::size_t, Left<float>, const float*, float*,
@@ -104,7 +132,7 @@ void transpose(std::size_t rows, std::size_t columns, const float* matrix, float
   const std::size_t tall = rows - rows % kSide, wide = columns - columns % kSide;
   for (std::size_t i = 0; i < tall; i += kSide) {
     for (std::size_t j = 0; j < wide; j += kSide) {
-      using Four = Packet<float, kSide>::Type;
+      using Four = float __attribute__((vector_size(kSide * sizeof(float))));
       Four lines[kSide];
       for (std::size_t r = 0; r < kSide; ++r) {
         lines[r] = simd::load<Four>(matrix + (i + r) * columns + j);

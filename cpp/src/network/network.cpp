@@ -68,7 +68,7 @@ void predict_block(const NetworkParts& parts, WeightsOf weights_of, const double
   const double share = 1.0 / parts.members.size();
   for (std::size_t r = 0; r < rows; ++r) {
     for (const ColumnMap& map : parts.output_maps) {
-      *out = map.invert(*out * share);
+      *out = map.affine() ? map.offset + map.scale * (*out * share) : map.invert(*out * share);
       ++out;
     }
   }

@@ -1,7 +1,9 @@
 #include "network/units.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "common/simd.hpp"
@@ -18,9 +20,19 @@ double log_of(double x) { return std::log(x); }
 Lanes exp_of(Lanes x) { return simd::exp(x); }
 Lanes log_of(Lanes x) { return simd::log(x); }
 
-template <class V>
-V sigmoid(V z) {
-  return 1 / (1 + exp_of(-z));
+double sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
+
+// With e^−z = 2^n 2^f and 2^f = (even + f) / (even − f), to a relative 6e-7, the exponential shares
+// the sigmoid's division.
+Lanes sigmoid(Lanes z) {
+  constexpr float kRound = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  constexpr float kToBits = -std::numbers::log2e_v<float>;
+  z = simd::max(simd::min(z, Lanes{} + 80), Lanes{} - 80);
+  const Lanes rounded = z * kToBits + kRound, f = z * kToBits - (rounded - kRound);
+  const Lanes even = 2.88541212F + 0.115205779F * f * f, below = even - f;
+  using Bits = simd::Ints<Lanes>;
+  const Bits above = std::bit_cast<Bits>(even + f) + (std::bit_cast<Bits>(rounded) << 23);
+  return below / (below + std::bit_cast<Lanes>(above));
 }
 
 // Calls apply(g), where g(z) gives a unit's value and slope.
@@ -64,15 +76,19 @@ void with_unit(Unit unit, Apply apply) {
 // A short end goes through a padded copy, so that every value meets the same instructions.
 template <class Formula>
 void map_lanes(std::size_t count, float* values, float* slopes, Formula formula) {
-  float padded[2][kLanes] = {};
   const std::size_t whole = count - count % kLanes;
-  if (whole < count) std::copy(values + whole, values + count, padded[0]);
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    float* const at = i < whole ? values + i : padded[0];
-    const auto [value, slope] = formula(simd::load(at));
-    simd::store(value, at);
-    simd::store(slope, i < whole && slopes ? slopes + i : padded[1]);
+  for (std::size_t i = 0; i < whole && slopes; i += kLanes) {
+    const auto [value, slope] = formula(simd::load(values + i));
+    simd::store(value, values + i);
+    simd::store(slope, slopes + i);
   }
+  for (std::size_t i = 0; i < whole && !slopes; i += kLanes) {
+    simd::store(formula(simd::load(values + i)).first, values + i);
+  }
+  if (whole == count) return;
+  float padded[2][kLanes] = {};
+  std::copy(values + whole, values + count, padded[0]);
+  map_lanes(kLanes, padded[0], padded[1], formula);
   std::copy_n(padded[0], count - whole, values + whole);
   if (slopes) std::copy_n(padded[1], count - whole, slopes + whole);
 }
