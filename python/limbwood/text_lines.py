@@ -2,17 +2,18 @@
 
 import csv
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 
-from limbwood.text_numbers import MISSING, looks_numeric
+from limbwood.text_numbers import MISSING, count_numeric, looks_numeric
 
 _SEPARATORS = ("\t", ";", "|", ",", None)  # in order of preference; None is any white space
 FILLER = ' \t\xa0,;|"-=+_:`\x1a'  # a line of only these is blank, or a rule
 COMMENT = re.compile(r'\s*"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?)')
-_TWO_NUMBERS = re.compile(r"[-+.\d][-+.,\deE]*\s+[-+.\d][-+.,\deE]*(\s|$)")
+_TWO_NUMBERS = re.compile(r"[-+.\d][-+.,\deE]*+\s+[-+.\d][-+.,\deE]*(\s|$)")
 _SAMPLE = 200  # the rows that settle a table's form
 
 
@@ -23,7 +24,7 @@ def split(line: str, separator: str | None) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
     else:
         cells = line.split(separator)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def find_header(
@@ -40,31 +41,41 @@ def find_header(
 def spread(rows: list[str]) -> list[str]:
     """Evenly spread rows, and fewer of them if they are long."""
     count = min(len(rows), _SAMPLE, max(10, _SAMPLE * 500 // (len(rows[len(rows) // 2]) + 1)))
-    return [rows[i] for i in np.linspace(0, len(rows) - 1, count).round().astype(int)]
+    if count == len(rows):
+        return list(rows)
+    return [rows[i] for i in np.linspace(0, len(rows) - 1, count).round().astype(int).tolist()]
 
 
 def mostly_numeric(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
-    return bool(filled) and 2 * sum(map(looks_numeric, filled)) >= len(filled)
+    """Whether at least half of the filled cells are numbers."""
+    half = (len(cells) + 1) // 2
+    if (count := count_numeric(cells[:half])) == half:
+        return count > 0
+    filled = sum(cell.lower() not in MISSING for cell in cells)
+    return 2 * (count + count_numeric(cells[half:])) >= filled > 0
 
 
 def choose_separator(lines: list[str]) -> tuple[str | None, list[list[str]]]:
     """The separator that shows most numbers in rows of one width, and those rows."""
     best: tuple = ((-1, False), None, [])
+    text = "".join(lines)
+    absent = [separator for separator in _SEPARATORS if separator and separator not in text]
     for separator in _SEPARATORS:
+        if separator in absent[1:]:  # they all leave the lines whole
+            continue
         # Text such as "Sing et al. 2024" is no reason to split a delimited table at its spaces.
-        cells_so_far = (cell for cells in best[2] for cell in cells)
+        cells_so_far = chain.from_iterable(best[2])
         if not separator and all(best[0]) and not any(map(_TWO_NUMBERS.match, cells_so_far)):
             break
         rows = [split(line, separator) for line in lines]
-        numbers: Counter[int] = Counter()
+        alike = defaultdict(list)
         for cells in rows:
-            numbers[len(cells)] += sum(map(looks_numeric, cells))
-        widths = Counter(map(len, rows))
-        width = max(widths, key=lambda n: (numbers[n] > 0, widths[n], n))
+            alike[len(cells)].append(cells)
+        numbers = {n: count_numeric(chain.from_iterable(own)) for n, own in alike.items()}
+        width = max(alike, key=lambda n: (numbers[n] > 0, len(alike[n]), n))
         score = (numbers[width], width > 1 and separator is not None)
         if score > best[0]:
-            best = score, separator, [cells for cells in rows if len(cells) == width]
+            best = score, separator, alike[width]
     return best[1], best[2]
 
 
@@ -84,7 +95,7 @@ def first_row(
             if len(cells) == width:
                 return position + 1
             continue
-        count = sum(map(looks_numeric, cells))
+        count = count_numeric(cells)
         words = [
             k for k, c in enumerate(cells) if not looks_numeric(c) and c.lower() not in MISSING
         ]

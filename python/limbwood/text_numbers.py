@@ -7,29 +7,35 @@ from collections.abc import Iterable
 MISSING = frozenset({"", "-", "--", "...", "?", "na", "n/a", "#n/a", "nan", "none", "null"})
 
 _PLAIN = str.maketrans({"−": "-", "–": "-", "d": "e", "D": "e", "E": "e"})
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
+_SIGN = "[-+−–]?"
+_NUMBER = re.compile(rf"{_SIGN}(?:\d++[.,]?\d*+|[.,]\d++)(?:[eEdD]{_SIGN}\d++)?")
 # Thousands grouped by one mark, then perhaps decimals after another.
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
+_GROUPED = re.compile(
+    _SIGN + r"[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?"
+)
+# Digits with a plain space between them are more often two numbers than one.
+_NUMERIC = re.compile(f"{_NUMBER.pattern}|(?![^ ]* ){_GROUPED.pattern}")
 
 
 def looks_numeric(cell: str) -> bool:
     """Whether a cell is a number in some convention."""
-    if _NUMBER.fullmatch(cell) or _NUMBER.fullmatch(cell := cell.translate(_PLAIN)):
-        return True
-    grouped = _GROUPED.fullmatch(cell)
-    return bool(grouped and grouped[1] != " ")  # more often two numbers than one
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def count_numeric(cells: Iterable[str]) -> int:
+    """How many of the cells look numeric."""
+    return len(list(filter(_NUMERIC.fullmatch, cells)))
 
 
 def decimal_marks(cells: Iterable[str]) -> str:
     """The marks, of '.' and ',', that some cell can only be using for decimals."""
-    marks = set()
-    for cell in cells:
-        cell = cell.translate(_PLAIN)
-        if grouped := _GROUPED.fullmatch(cell):
-            marks.add(grouped[2] or "")
-        elif _NUMBER.fullmatch(cell):
-            marks.update(mark for mark in ".," if mark in cell)
-    return "".join(sorted(marks))
+    cells = list(cells)
+    return "".join(mark for mark in ",." if any(_shows(mark, c) for c in cells if mark in c))
+
+
+def _shows(mark: str, cell: str) -> bool:
+    grouped = _GROUPED.fullmatch(cell)
+    return grouped[2] == mark if grouped else bool(_NUMBER.fullmatch(cell))
 
 
 def parse_number(cell: str, marks: str) -> float:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +37,7 @@ class TextTable:
     preamble: list[str]  # the comments, titles and header above the first row
     lines: np.ndarray  # each row's line in the file, from 1
     separator: str | None
+    sample: list[list[str]]  # the cells of evenly spread rows, starting with the first
     _rows: list[str]
     _fields: list[int]  # each column's place in a row
     _marks: str
@@ -54,19 +54,15 @@ class TextTable:
         """Each column's place in a row, counting the empty ones too."""
         return self._fields
 
-    @cached_property
-    def sample(self) -> list[list[str]]:
-        """The cells of evenly spread rows, starting with the first."""
-        rows = (split(row, self.separator) for row in spread(self._rows))
-        return [[cells[field] for field in self._fields] for cells in rows]
-
     def under_first_row(self) -> "TextTable":
         """The table with its first row taken as the header."""
+        rows = (split(row, self.separator) for row in spread(self._rows[1:]))
         return replace(
             self,
             names=self.sample[0],
             preamble=[*self.preamble, self._rows[0]],
             lines=self.lines[1:],
+            sample=[[cells[field] for field in self._fields] for cells in rows],
             _rows=self._rows[1:],
         )
 
@@ -195,9 +191,10 @@ def _parse(
         kept.pop()
     if not (rows := [lines[i] for i in kept]):
         raise InputError(f"{path} has no rows of data")
-    width = Counter(len(split(row, separator)) for row in spread(rows)).most_common(1)[0][0]
-    _even_widths(path, rows, kept, separator, width)
     sample = [split(row, separator) for row in spread(rows)]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    if _even_widths(path, rows, kept, separator, width):
+        sample = [split(row, separator) for row in spread(rows)]
     if kept[-1] == len(lines) - 1:
         _check_last_cell(path, [cells[-1] for cells in sample], len(lines))
 
@@ -212,14 +209,18 @@ def _parse(
     candidates = [lines[known[0]]] if known else preamble
     headers = (header_cells(line, separator, fields) for line in reversed(candidates))
     names = next((cells for cells in headers if cells and not only_units(cells)), None)
-    marks = decimal_marks(cells[k] for cells in sample for k in numeric if k < len(cells))
-    return TextTable(path, names, preamble, np.array(kept) + 1, separator, rows, fields, marks)
+    marks = decimal_marks([cells[k] for k in numeric if k < width for cells in sample])
+    if len(fields) < width:
+        sample = [[cells[k] for k in fields] for cells in sample]
+    places = np.array(kept) + 1
+    return TextTable(path, names, preamble, places, separator, sample, rows, fields, marks)
 
 
 def _even_widths(
     path: Path, rows: list[str], kept: list[int], separator: str | None, width: int
-) -> None:
-    """Refuse ragged rows, and even out those that differ only by separators at the end."""
+) -> bool:
+    """Refuse ragged rows, but mend those that differ only by last separators; say if any did."""
+    mended = False
     for n, row in enumerate(rows):
         quick = row.count(separator) + 1 if separator else len(row.split())
         if quick == width and '"' not in row:
@@ -237,6 +238,8 @@ def _even_widths(
                 f"{path}, line {kept[n] + 1}: {len(cells)} values where other rows have {width}; "
                 "complete or remove the row, and check that the file was not cut short"
             )
+        mended = True
+    return mended
 
 
 def _check_last_cell(path: Path, cells: list[str], line: int) -> None:

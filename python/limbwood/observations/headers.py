@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 from limbwood.observations.formats import Sheet
 from limbwood.observations.labels import DEPTH_UNITS, WAVELENGTH_UNITS, canonical_unit, classify
@@ -16,7 +17,8 @@ def name_columns(sheet: Sheet) -> None:
     if sheet.text is None:
         return
     lines, columns = sheet.comments[-200:], sheet.columns
-    candidates = [(i, names) for i, line in enumerate(lines) for names in _splits(sheet, line)]
+    splits = ((i, tuple(names)) for i, line in enumerate(lines) for names in _splits(sheet, line))
+    candidates = [(i, list(names)) for i, names in dict.fromkeys(splits)]
 
     def score(candidate: tuple[int, list[str]]) -> tuple[int, int]:
         labels = [classify(name) for name in candidate[1]]
@@ -25,8 +27,9 @@ def name_columns(sheet: Sheet) -> None:
         return (len(subjects) + errors) * ("wavelength" in subjects), candidate[0]
 
     headers = [candidate for candidate in candidates if not _are_units(candidate[1])]
-    position, names = max(headers, key=score, default=(-1, []))
-    if names and not score((position, names))[0]:
+    scored = ((score(header), header[1]) for header in headers)
+    (merit, position), names = max(scored, key=itemgetter(0), default=((0, -1), []))
+    if names and not merit:
         names = sheet.text.names or []
     for column, name in zip(columns, names, strict=False):
         column.name = name

@@ -35,9 +35,9 @@ def read_sheet(
     sheet: Sheet, columns: Choice, wavelength_unit: str | None, depth_unit: str | None
 ) -> Reading:
     """Interpret the columns. Units that the user gives overrule the file's."""
-    layout = find_layout(sheet, columns)
-    notes = [f"{sheet.kind}, with columns identified {layout.basis}"]
     with np.errstate(all="ignore"):  # rows that are not finite are named later
+        layout = find_layout(sheet, columns)
+        notes = [f"{sheet.kind}, with columns identified {layout.basis}"]
         centre, half = _bins(sheet, layout, wavelength_unit, notes)
         depth, error, unit = _depths(sheet, layout, depth_unit, notes)
     inferred = not (layout.width or layout.edges)

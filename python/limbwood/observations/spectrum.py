@@ -122,6 +122,8 @@ class Spectrum:
         try:
             if getattr(given, "unit", None) is not None:  # an Astropy quantity or column
                 given = getattr(given, "quantity", given).to_value(unit)
+            if type(given) is np.ndarray:  # numpy.ma is slow, and slow to import
+                return given.astype(float)
             return np.ma.array(given, dtype=float, copy=True).filled(np.nan)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.origin}: {key} must be an array of numbers: {error}") from None
