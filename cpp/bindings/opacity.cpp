@@ -18,10 +18,16 @@ std::span<const double> view(const Doubles& array) {
 OpacityTable make_table(std::string name, const Doubles& wavelengths, const Doubles& lower_edges,
                         const Doubles& upper_edges, const Doubles& pressures,
                         const Doubles& temperatures, const Doubles& g_weights,
-                        const InArray<float>& values) {
-  return {std::move(name),        to_vector(wavelengths), to_vector(lower_edges),
-          to_vector(upper_edges), to_vector(pressures),   to_vector(temperatures),
-          to_vector(g_weights),   to_vector(values)};
+                        const py::array_t<float, py::array::c_style>& values) {
+  return {std::move(name),
+          to_vector(wavelengths),
+          to_vector(lower_edges),
+          to_vector(upper_edges),
+          to_vector(pressures),
+          to_vector(temperatures),
+          to_vector(g_weights),
+          {},
+          {values.data(), static_cast<std::size_t>(values.size())}};
 }
 
 py::dict read_packed(const std::filesystem::path& file, Range wavelengths, Range temperatures) {
@@ -53,7 +59,8 @@ void register_opacity(py::module_& module) {
   module.def("polarisability", polarisability, "gas"_a);
   py::classh<OpacityTable>(module, "OpacityTable")
       .def(py::init(&make_table), "name"_a, "wavelengths"_a, "lower_edges"_a, "upper_edges"_a,
-           "pressures"_a, "temperatures"_a, "g_weights"_a, "values"_a)
+           "pressures"_a, "temperatures"_a, "g_weights"_a, "values"_a.noconvert(),
+           py::keep_alive<1, 9>())
       .def_readonly("name", &OpacityTable::name);
   module.def("bracket", [](const Doubles& axis, double low, double high) {
     return bracket(view(axis), {low, high});

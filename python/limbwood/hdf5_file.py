@@ -38,16 +38,17 @@ def check_sizes(file: h5py.File) -> None:
     """Refuse an array far larger than its file, which would fill the memory with nothing."""
     most = _MOST_COMPRESSION * file.id.get_filesize()
 
-    def check(name: str, item: h5py.Group | h5py.Dataset) -> None:
-        if (
-            isinstance(item, h5py.Dataset)
-            and item.ndim <= 2  # larger ones are read by the slice, under limits of their own
-            and item.nbytes > most
-            and not (item.is_virtual or item.external)
-        ):
-            raise InputError(f"its array {name!r} was never filled in; write the file again")
+    def check(name: bytes) -> None:
+        found = h5py.h5o.open(file.id, name)  # several times quicker than file[name]
+        # Those of more axes are read by the slice, under limits of their own.
+        if isinstance(found, h5py.h5d.DatasetID) and found.rank <= 2:
+            size = found.get_space().get_simple_extent_npoints() * found.get_type().get_size()
+            if size > most and not ((item := file[name]).is_virtual or item.external):
+                raise InputError(
+                    f"its array {item.name[1:]!r} was never filled in; write the file again"
+                )
 
-    file.visititems(check)
+    h5py.h5o.visit(file.id, check)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ WRONG = {
 
 
 def transit():
-    values = np.full((2, 2, 8), 1e-22)
+    values = np.full((2, 2, 8), 1e-22, np.float32)
     table = core.OpacityTable(
         "H2O", RAMP, RAMP - 0.07, RAMP + 0.07, RAMP[:2], 500 * RAMP[:2], RAMP[:0], values
     )

@@ -31,8 +31,8 @@ def test_every_absorber_is_on_one_grid():
 def test_the_cut_in_cpp_equals_the_cut_in_python():
     ranges = (1.23, 4.56), (420, 1777)
     direct, later = load_table("CO", None, *ranges), load_table("CO", load_table("CO"), *ranges)
-    assert direct.source["fingerprint"] == later.source["fingerprint"]
-    assert direct.source["fingerprint"] != load_table("CO2", None, *ranges).source["fingerprint"]
+    assert direct.fingerprint() == later.fingerprint()
+    assert direct.fingerprint() != load_table("CO2", None, *ranges).fingerprint()
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,14 @@ def test_every_format_and_unit_gives_one_table(tmp_path, file):
 
 
 @pytest.mark.parametrize("file", w.EVERY)
+def test_a_table_that_is_read_in_pieces_is_the_same(tmp_path, monkeypatch, file):
+    arguments = *written(tmp_path, file), (2.001, 2.999), (800, 2600)
+    whole = load_table(*arguments)
+    monkeypatch.setattr("limbwood.opacity.stored._PIECE", 1)
+    assert load_table(*arguments).fingerprint() == whole.fingerprint()
+
+
+@pytest.mark.parametrize("file", w.EVERY)
 def test_a_truncated_file_is_refused(tmp_path, file):
     name, path = written(tmp_path, file)
     whole = path.read_bytes()
@@ -55,9 +63,9 @@ def test_another_absorber_is_refused(tmp_path, file):
 @pytest.mark.parametrize("file", ["hitran.cia", "borysow.dat", "opacH2O.dat", "opacCIA.dat"])
 def test_text_as_windows_saves_it(tmp_path, file):
     name, path = written(tmp_path, file)
-    clean = load_table(name, path).source["fingerprint"]
+    clean = load_table(name, path).fingerprint()
     path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes().replace(b"\n", b" \r\n\r\n"))
-    assert load_table(name, path).source["fingerprint"] == clean
+    assert load_table(name, path).fingerprint() == clean
 
 
 @pytest.mark.parametrize(
@@ -76,6 +84,18 @@ def test_negative_rounding_becomes_zero_and_a_zero_wavenumber_is_dropped(tmp_pat
     w.taurex(tmp_path / "a.h5", w.SIGMA - 1e-26, nu=w.NU - 2000)
     table = load_table("H2O", tmp_path / "a.h5")
     assert_allclose(table.values, (w.SIGMA - 1e-26).clip(0)[..., :0:-1], rtol=1e-6)
+
+
+def test_a_negative_zero_is_valid_and_hides_no_fault(tmp_path):
+    sigma = w.SIGMA.copy()
+    sigma[0, 0, 0] = -0.0
+    w.taurex(tmp_path / "a.h5", sigma)
+    assert load_table("H2O", tmp_path / "a.h5").values[0, 0, -1] == 0
+    for value, message in ((np.nan, "is nan"), (np.inf, "is inf"), (30.0, "per gram")):
+        sigma[2, 1, 200] = value
+        w.taurex(tmp_path / "a.h5", sigma)
+        with pytest.raises(InputError, match=message):
+            load_table("H2O", tmp_path / "a.h5")
 
 
 def test_unknown_units_and_missing_files_are_named(tmp_path):

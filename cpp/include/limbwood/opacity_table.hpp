@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,11 @@ struct OpacityTable {
   // [pressure][temperature][wavelength][g], without the axes that are empty. A gas is in cm² per
   // molecule, and a pair in cm⁻¹ amagat⁻², as cm⁵ would underflow float32.
   std::vector<float> values;
+
+  // The caller's own array, in place of `values`. A Transit needs it only while it is constructed.
+  std::span<const float> borrowed{};
+
+  std::span<const float> data() const { return borrowed.empty() ? values : borrowed; }
 };
 
 }  // namespace limbwood

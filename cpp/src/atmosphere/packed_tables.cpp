@@ -3,7 +3,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "atmosphere/bracket.hpp"
@@ -13,6 +16,7 @@ namespace limbwood {
 namespace {
 
 constexpr double kMaxBytes = 16e9;
+constexpr std::size_t kNoRun = SIZE_MAX;
 
 std::size_t length(const std::vector<double>& axis) {
   return std::max<std::size_t>(axis.size(), 1);
@@ -23,7 +27,7 @@ void check(const OpacityTable& table) {
   const bool whole = rises(table.wavelengths) && rises(table.temperatures) &&
                      (table.pressures.empty() || rises(table.pressures)) &&
                      table.lower_edges.size() == count && table.upper_edges.size() == count &&
-                     table.values.size() == length(table.pressures) * table.temperatures.size() *
+                     table.data().size() == length(table.pressures) * table.temperatures.size() *
                                                 count * length(table.g_weights);
   if (!whole) throw InputError(table.name + ": the table's axes must rise and match its values");
 }
@@ -86,23 +90,45 @@ void allocate(Blocks& values, std::size_t count) {
   values.resize(count);
 }
 
+// Where a block starts in the table, if it is a plain copy of neighbouring values.
+std::size_t run_start(const Tap* block) {
+  for (std::size_t i = 0; i < kBlockSize; ++i) {
+    const bool plain = block[i].first_weight == 1 && block[i].second_weight == 0;
+    if (!plain || block[i].first != block[0].first + i) return kNoRun;
+  }
+  return block[0].first;
+}
+
+void gather(const float* from, const Tap* block, std::size_t points, float* to) {
+  for (std::size_t g = 0; g < points; ++g) {
+    for (const Tap& tap : std::span(block, kBlockSize)) {
+      *to++ = tap.first_weight * from[tap.first * points + g] +
+              tap.second_weight * from[tap.second * points + g];
+    }
+  }
+}
+
 void copy_table(const OpacityTable& table, const std::vector<double>& wavelengths, double top,
                 std::size_t slot, TableGroup& group) {
-  const std::vector<Tap> reads = taps(table, wavelengths);
+  std::vector<Tap> reads = taps(table, wavelengths);
+  // Padding repeats the last wavelength, so that it never delays a block's early stop.
+  reads.resize(group.blocks * kBlockSize, Tap(reads.back()));
+  std::vector<std::size_t> runs(group.blocks, kNoRun);
+  for (std::size_t block = 0; block < group.blocks && !group.correlated_k(); ++block) {
+    runs[block] = run_start(&reads[block * kBlockSize]);
+  }
   const std::size_t skipped = group.pair ? 0 : bracket(table.pressures, top).below;
   const std::size_t points = length(table.g_weights), width = group.width();
   const std::size_t row = table.wavelengths.size() * points;
   for (std::size_t t = 0; t < group.temperatures.size(); ++t) {
     for (std::size_t p = 0; p < group.log_pressures.size(); ++p) {
-      const float* from = &table.values[((p + skipped) * table.temperatures.size() + t) * row];
+      const float* from = &table.data()[((p + skipped) * table.temperatures.size() + t) * row];
       float* to = floats(group.values) + (group.offset(p, t) + slot) * kBlockSize;
-      for (std::size_t i = 0; i < group.blocks * kBlockSize; ++i) {
-        // Padding repeats the last wavelength, so that it never delays a block's early stop.
-        const Tap& tap = reads[std::min(i, reads.size() - 1)];
-        float* lane = to + i / kBlockSize * width * kBlockSize + i % kBlockSize;
-        for (std::size_t g = 0; g < points; ++g) {
-          lane[g * kBlockSize] = tap.first_weight * from[tap.first * points + g] +
-                                 tap.second_weight * from[tap.second * points + g];
+      for (std::size_t block = 0; block < group.blocks; ++block, to += width * kBlockSize) {
+        if (runs[block] != kNoRun) {
+          std::memcpy(to, from + runs[block], sizeof(Block));
+        } else {
+          gather(from, &reads[block * kBlockSize], points, to);
         }
       }
     }

@@ -22,6 +22,7 @@ from limbwood.errors import InputError, explained
 from limbwood.inference.parameters import Parameters
 from limbwood.observations import Spectrum, binning_matrix, native_binning, wavelength_range
 from limbwood.observations.binning import bin_spans
+from limbwood.opacity import Table, load_table
 from limbwood.opacity.table import Range
 
 if TYPE_CHECKING:
@@ -59,11 +60,12 @@ class Forward:
         self._temperatures = max(min(lows), 0), max(*highs, 0)
         self._absorbers = model.absorbers()
         tables.check_unused(model.opacity, self._absorbers)
-        self.tables, values = self._load(self._temperatures)
+        loaded = self.load(self._temperatures)
+        self.tables = [tables.record_of(table) for table in loaded]
         self.grid = self._choose_grid()
         self._settings = self._configure()
         self.gases = [gas.name for gas in self._settings.gases]
-        self.native = self.compile(values)
+        self.native = self.compile(loaded)
 
     def __copy__(self) -> "Forward":
         copied = object.__new__(type(self))
@@ -80,7 +82,7 @@ class Forward:
         vars(self).update(state, parameters=Parameters())
         self.sources, self._folder = portable.unpack(self, state["sources"], self._temperatures)
         self._settings = self._configure()
-        self.native = self.compile(self._load(self._temperatures)[1])
+        self.native = self.compile(self.load(self._temperatures))
 
     def with_top(self, top_pressure: float, vector: np.ndarray | None = None) -> "Forward":
         """This model with its top moved. Given a `vector`, it serves that alone, and is small."""
@@ -90,7 +92,7 @@ class Forward:
             temperatures = kelvin.min(), kelvin.max()
         moved = copy.copy(self)
         moved.top_pressure = top_pressure
-        moved.native = moved.compile(self._load(temperatures)[1])
+        moved.native = moved.compile(self.load(temperatures))
         return moved
 
     def conditions(self, vectors: np.ndarray, pressures: ArrayLike) -> np.ndarray:
@@ -189,21 +191,19 @@ class Forward:
         model.recipe = partial(self.binned, spectra)
         return model
 
-    def _load(self, temperatures: Range) -> tuple[list[tables.LoadedTable], list[Any]]:
-        loaded = [
-            tables.load(name, self.sources.opacity.get(name), self.span, temperatures)
-            for name in self._absorbers
-        ]
-        return [record for record, _ in loaded], [values for _, values in loaded]
+    def load(self, temperatures: Range) -> list[Table]:
+        """The values of each of `tables`, read afresh for these temperatures."""
+        given = self.sources.opacity
+        return [load_table(n, given.get(n), self.span, temperatures) for n in self._absorbers]
 
-    def compile(self, native_tables: list[Any]) -> Any:
-        """The core.Model on these core.OpacityTables, one for each of `tables`."""
+    def compile(self, loaded: Sequence[Table]) -> Any:
+        """The core.Model on these values, one for each of `tables`."""
         air, settings = self.model.atmosphere, self._settings
         top, bottom = air.pressures
         extra = math.log(top / self.top_pressure) / math.log(bottom / top)
         settings.layers = min(round(air.layers * (1 + extra)), core.Transit.max_layers)
         settings.top_pressure, settings.bottom_pressure = self.top_pressure, bottom
-        return core.Transit(settings, native_tables, self.wavelengths)
+        return core.Transit(settings, [table.native() for table in loaded], self.wavelengths)
 
     def line_tables(self) -> list[tables.LoadedTable]:
         """The gases' tables that reach the model's wavelengths, finest first."""

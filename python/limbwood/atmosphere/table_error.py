@@ -17,7 +17,7 @@ from limbwood.atmosphere.grid import Grid, merge
 from limbwood.atmosphere.tables import LoadedTable
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.observations.rebin import rebin
-from limbwood.opacity import Table, catalogue, load_table
+from limbwood.opacity import Table, catalogue
 
 _NEGLIGIBLE = 0.2  # of a bin's error, which it then raises by 2%
 _WIDE_BINS = 25  # resolving power
@@ -59,8 +59,8 @@ def _errors_at(
     def depth_and_slopes(shifted: Sequence[LoadedTable] = (), by: int = 0) -> np.ndarray:
         """[wavelength, (depth, *derivatives)], with the `shifted` tables moved by a sample."""
         names = {table.name for table in shifted}
-        natives = [(_shift(t, by) if t.name in names else t).native() for t in tables]
-        depths = forward.compile(natives).predict(vectors, 1)[0].T
+        moved = [_shift(t, by) if t.name in names else t for t in tables]
+        depths = forward.compile(moved).predict(vectors, 1)[0].T
         return np.c_[depths[:, 0], np.nan_to_num(depths[:, 1:] - depths[:, :1]) / steps.sum(axis=1)]
 
     unmoved = depth_and_slopes()
@@ -102,8 +102,7 @@ def sampled_tables(forward: Forward) -> list[LoadedTable]:
 def _tables_near(forward: Forward, vectors: np.ndarray) -> list[Table]:
     """The model's tables, at only the temperatures that `vectors` need."""
     kelvin = forward.conditions(vectors, forward.native.pressures)[:, :, 0]
-    span, sources = (np.nanmin(kelvin), np.nanmax(kelvin)), forward.sources.opacity
-    return [load_table(t.name, sources.get(t.name), forward.span, span) for t in forward.tables]
+    return forward.load((np.nanmin(kelvin), np.nanmax(kelvin)))
 
 
 def _shift(table: Table, by: int) -> Table:

@@ -12,7 +12,7 @@ import numpy as np
 from limbwood.atmosphere.grid import Grid
 from limbwood.errors import InputError
 from limbwood.files import user_path
-from limbwood.opacity import Table, folder, load_table
+from limbwood.opacity import Table, folder
 from limbwood.opacity.species import is_pair
 from limbwood.opacity.table import Range
 
@@ -67,23 +67,19 @@ def check_unused(given: Mapping[str, Path | Table], used: Sequence[str]) -> None
         warnings.warn(f"opacity.{name} is not used, as the model has no {name}", stacklevel=2)
 
 
-def load(
-    name: str, source: Path | Table | None, wavelengths: Range, temperatures: Range
-) -> tuple[LoadedTable, Any]:
-    """The record of a table, and the core.OpacityTable of the part that is needed."""
-    table = load_table(name, source, wavelengths, temperatures)
+def record_of(table: Table) -> LoadedTable:
+    """Its source gains the `fingerprint` by which results and checkpoints know the table."""
     (low, high), (clear_below, clear_above) = table.full_wavelengths, table.transparent
     pressures = table.pressures[[0, -1]] if table.pressures.size else (0.0, math.inf)
-    record = LoadedTable(
-        name=name,
+    return LoadedTable(
+        name=table.name,
         grid=Grid(table.wavelengths, table.lower_edges, table.upper_edges),
         correlated_k=table.correlated_k,
         covered=(0 if clear_below else low, math.inf if clear_above else high),
         temperatures=table.full_temperatures,
         pressures=(float(pressures[0]), float(pressures[1])),
-        source=table.source,
+        source=table.source | {"fingerprint": table.fingerprint()},
     )
-    return record, table.native()
 
 
 def shared_temperatures(tables: Sequence[LoadedTable]) -> tuple[Range, str]:

@@ -32,7 +32,7 @@ def read_file(
         if resolution is not None:
             stored = thinned(stored, resolution)
         table = cut(stored, name, wavelengths, temperatures)
-        if table.values.max() > (_MOST_CM2 if table.pressures.size else _MOST_PER_CM_AMAGAT2):
+        if table.largest > (_MOST_CM2 if table.pressures.size else _MOST_PER_CM_AMAGAT2):
             raise InputError(
                 "its largest value is more than any gas absorbs; check that the file is whole, "
                 "and in its format's units (per molecule, not per gram)"

@@ -42,7 +42,7 @@ def load_table(
         "first_look": False,
         "reliable_temperatures": list(table.full_temperatures),
     }
-    table.source.update(defaults | table.source | {"fingerprint": table.fingerprint()})
+    table.source.update(defaults | table.source)
     return table
 
 

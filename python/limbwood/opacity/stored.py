@@ -1,5 +1,6 @@
 """A table as it lies in a file, and the one place that cuts, orders and scales it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,7 @@ from limbwood.opacity.table import Floats, Range, Table, cell_edges, check_axis
 EVERYTHING = (0.0, float("inf"))
 MOST_VALUES = 2**31  # 8 GB in memory
 _ROUNDING = -1e-18  # negative values above this are left by fits, and become zero
+_PIECE = 2**18  # values that are read at a time, so that they are converted while in cache
 _SHORTEST_USUAL = 0.28  # µm: where transit spectra start, for a caller that does not say
 
 
@@ -79,19 +81,21 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
     pressures = np.array(stored.pressures, dtype=np.float64, ndmin=1)
     order = np.argsort(pressures)
     shape = (t.stop - t.start, w.stop - w.start, *([weights.size] if weights.size else []))
-    count = max(order.size, 1) * int(np.prod(shape))
+    count = max(order.size, 1) * math.prod(shape)
     if count > MOST_VALUES:
         raise InputError(
             f"the part needed takes {count * 4e-9:.0f} GB, above the limit of 8; narrow the "
             "wavelengths or temperatures, or use a table of lower resolution"
         )
     values = np.empty((max(order.size, 1), *shape), dtype=np.float32)
+    rows = max(1, _PIECE // math.prod(shape[1:]))
     for out, p in zip(values, order.tolist() or [None], strict=True):
-        block = np.asarray(stored.read(p, t_axis.in_file(t), w_axis.in_file(w)))
-        if block.shape != shape:
-            raise InputError("the table's shape does not match its axes")
-        with np.errstate(over="ignore"):
-            np.multiply(block[:: t_axis.step, :: w_axis.step], np.float64(stored.scale), out=out)
+        for start in range(t.start, t.stop, rows):
+            piece = out[start - t.start :][:rows]
+            block = stored.read(
+                p, t_axis.in_file(slice(start, start + len(piece))), w_axis.in_file(w)
+            )
+            _convert(np.asarray(block), stored.scale, piece[:: t_axis.step, :: w_axis.step])
         if _ROUNDING < out.min() < 0:
             np.maximum(out, 0, out=out)
 
@@ -111,6 +115,13 @@ def cut(stored: Stored, name: str, wavelengths: Range, temperatures: Range) -> T
         full_wavelengths=(float(lower[0]), float(upper[-1])),
         full_temperatures=(float(t_axis.values[0]), float(t_axis.values[-1])),
     )
+
+
+def _convert(block: np.ndarray, scale: float, out: np.ndarray) -> None:
+    if block.shape != out.shape:
+        raise InputError("the table's shape does not match its axes")
+    with np.errstate(over="ignore"):
+        np.copyto(out, block if scale == 1 else block * np.float64(scale))
 
 
 def thinned(stored: Stored, resolution: float) -> Stored:

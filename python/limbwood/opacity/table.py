@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,22 +30,23 @@ def cell_edges(wavelengths: Floats, *, bands: bool = False) -> tuple[Floats, Flo
     if wavelengths.size < 2:
         raise InputError("a table needs at least two wavelengths")
     steps = np.diff(np.log(wavelengths))
-    before, after = np.r_[steps[1:2], steps[:-1]], np.r_[steps[1:], steps[-2:-1]]
+    before, after = np.append(steps[1:2], steps[:-1]), np.append(steps[1:], steps[-2:-1])
     if steps.size == 1:
         before = after = steps
     middles = np.sqrt(wavelengths[1:] * wavelengths[:-1])
-    gap = steps > (3 if bands else GAP) * np.maximum(before, after)
-    upper = np.where(gap, wavelengths[:-1] * np.exp(before / 2), middles)
-    lower = np.where(gap, wavelengths[1:] * np.exp(-after / 2), middles)
-    first, last = wavelengths[0] ** 2 / upper[0], wavelengths[-1] ** 2 / lower[-1]
-    return np.r_[first, lower], np.r_[upper, last]
+    lower, upper = np.append(0, middles), np.append(middles, 0)
+    gaps = np.flatnonzero(steps > (3 if bands else GAP) * np.maximum(before, after))
+    upper[gaps] = wavelengths[gaps] * np.exp(before[gaps] / 2)
+    lower[gaps + 1] = wavelengths[gaps + 1] * np.exp(-after[gaps] / 2)
+    lower[0], upper[-1] = wavelengths[0] ** 2 / upper[0], wavelengths[-1] ** 2 / lower[-1]
+    return lower, upper
 
 
 def check_axis(values: Floats, what: str) -> None:
     """Refuse an axis that is not finite, positive and strictly rising."""
     if values.ndim != 1 or values.size == 0:
         raise InputError(f"the {what} must be a list of one or more numbers")
-    if not (np.isfinite(values).all() and values[0] > 0 and (np.diff(values) > 0).all()):
+    if not (values[0] > 0 and values[-1] < np.inf and (values[1:] > values[:-1]).all()):
         raise InputError(f"the {what} must be finite, positive, in order and not repeated")
 
 
@@ -111,7 +113,7 @@ class Table:
         shape = tuple(axis.size for axis in axes if axis.size)
         if self.values.shape != shape:
             raise InputError(f"the values have shape {self.values.shape}, but the axes {shape}")
-        if self.values.min() >= 0 and self.values.max() < np.inf:
+        if self.largest < np.inf:
             return
         at = np.unravel_index(np.argmin((self.values >= 0) & (self.values < np.inf)), shape)
         t, w = at[1:3] if self.pressures.size else at
@@ -119,6 +121,15 @@ class Table:
             f"the opacity at {self.wavelengths[w]:.6g} µm and {self.temperatures[t]:g} K is "
             f"{self.values[at]}; replace it with a finite number, zero or above"
         )
+
+    @cached_property
+    def largest(self) -> float:
+        """The largest value when the table was made."""
+        # One pass also checks them: as integers, negative numbers and NaNs are above infinity.
+        top = self.values.view(np.uint32).max().view(np.float32)
+        if np.signbit(top):  # it may be only -0.0
+            top = self.values.max() if self.values.min() >= 0 else np.nan
+        return float(top)
 
     @property
     def correlated_k(self) -> bool:
@@ -133,7 +144,7 @@ class Table:
         return digest.hexdigest()
 
     def native(self) -> Any:
-        """A copy as the C++ core's OpacityTable."""
+        """The C++ core's OpacityTable, which shares these values."""
         return core.OpacityTable(self.name, *(getattr(self, axis) for axis in _AXES), self.values)
 
     def __repr__(self) -> str:

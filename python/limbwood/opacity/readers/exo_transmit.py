@@ -6,6 +6,7 @@ line with it and a line for each wavelength, which holds one column for each pai
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -45,18 +46,19 @@ def _gas(temperatures: Floats, pascals: Floats, first: float, lines: list[str]) 
         raise InputError("the last row is cut short; fetch the file again")
     metres = np.r_[first, [float(line) for line in lines[period - 1 :: period]]]
 
-    def read(p: int, t: slice, w: slice) -> Floats:
-        rows = np.loadtxt(lines[p::period][w], ndmin=2)
+    @lru_cache(1)  # a pressure's temperatures may be asked for a few at a time
+    def parsed(p: int, start: int, stop: int) -> Floats:
+        rows = np.loadtxt(lines[p::period][start:stop], ndmin=2)
         if rows.shape[1] != temperatures.size + 1:
             raise InputError("each row must hold a pressure and one value for each temperature")
-        return rows[:, 1:][:, t].T
+        return rows[:, 1:].T
 
     return Stored(
         label=None,
         wavelengths=metres * 1e6,
         pressures=pascals / 1e5,
         temperatures=temperatures,
-        read=read,
+        read=lambda p, t, w: parsed(p, w.start, w.stop)[t],
         scale=1e4,
     )
 

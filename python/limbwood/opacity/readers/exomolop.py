@@ -14,7 +14,9 @@ _NOTES = ("credit", "note", "reliable_temperatures", "transparent_elsewhere")
 
 
 def recognises(head: bytes, path: Path) -> bool:
-    return holds(head, path, lambda file: bool({"xsecarr", "kcoeff", "alpha"} & set(file)))
+    return holds(
+        head, path, lambda file: any(key in file for key in ("xsecarr", "kcoeff", "alpha"))
+    )
 
 
 def open_table(path: Path, name: str | None) -> Stored:
@@ -27,7 +29,8 @@ def open_table(path: Path, name: str | None) -> Stored:
             read=slicer(file["alpha"]),
         )
     else:
-        stored = from_keys(file, {key: item.attrs.get("units") for key, item in file.items()})
+        arrays = dict(file.items())
+        stored = from_keys(arrays, {key: item.attrs.get("units") for key, item in arrays.items()})
     notes = json.loads(file.attrs.get("limbwood_notes", "{}"))
     stored.notes |= {key: notes[key] for key in _NOTES if key in notes}
     return stored

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+# Bytes. A compressed chunk may span several pressures, and should be unpacked only once.
+_CHUNK_CACHE = 64 << 20
+
 
 def open_file(path: Path) -> Any:
     """The file, which closes when the last reference to it and its datasets is dropped."""
     import h5py
 
-    return h5py.File(path, "r", locking=False)
+    return h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE, rdcc_nslots=10_007)
 
 
 def holds(head: bytes, path: Path, test: Callable[[Any], bool]) -> bool:

@@ -17,7 +17,7 @@ from limbwood.inference.parameters import Parameters
 from limbwood.inference.priors import Normal, Prior, Uniform
 from limbwood.observations import Spectrum
 from limbwood.observations.binning import bin_spans
-from limbwood.opacity.table import Range
+from limbwood.opacity.table import Range, Table
 from limbwood.study.digests import digest, response_digest
 from limbwood.study.population.target import numbers_in, with_values
 
@@ -140,8 +140,8 @@ class MemberForward(Forward):
         key = digest([bins, weighted and str(self.model.star.temperature)])
         return _cached(self.family.binnings, key, partial(super().binning, spectra), _KEPT_BINNINGS)
 
-    def compile(self, native_tables: list[Any]) -> Any:
-        return super().compile(native_tables).restricted(self.feeds)
+    def compile(self, loaded: Sequence[Table]) -> Any:
+        return super().compile(loaded).restricted(self.feeds)
 
 
 def _cached(kept: dict[Any, Any], key: Any, make: Callable[[], Any], most: int) -> Any:
