@@ -1,8 +1,35 @@
 import os
 import signal
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+from limbwood.cli.main import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def limbwood(capsys):
+    """Runs a command in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Skips the figures of a report, which take most of a small run's time."""
+    monkeypatch.setattr("limbwood.report.folder._figures", lambda source: ())
 
 
 @pytest.fixture(scope="session")

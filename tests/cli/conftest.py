@@ -1,8 +1,4 @@
-from typing import NamedTuple
-
 import pytest
-
-from limbwood.cli.main import main
 
 # A water band at 1.4 µm, small enough to fit in a fraction of a second.
 SPECTRUM = """wavelength_um,half_width_um,depth,depth_error
@@ -38,24 +34,6 @@ live_points = 100
 """
 
 
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def limbwood(capsys):
-    """Runs a command in this process."""
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        return Outcome(stopped.value.code, *capsys.readouterr())
-
-    return run
-
-
 @pytest.fixture
 def run_file(tmp_path):
     """Writes the small run and its data, with some text in either replaced."""
@@ -77,9 +55,3 @@ def fixed_run_file(run_file):
     """The same, with numbers in place of the priors."""
     fixed = {"{ uniform = [1.3, 1.4] }": "1.35", "{ log_uniform = [1e-8, 1e-2] }": "1e-4"}
     return lambda changes=None: run_file(fixed | (changes or {}))
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Skips the drawing, which takes most of a small run's time."""
-    monkeypatch.setattr("limbwood.report.folder._figures", lambda result: ())

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import limbwood as lw
-from limbwood.cli.main import main
 
 RUN = """table_error = false
 
@@ -45,18 +44,6 @@ def run_file(tmp_path):
 
 
 @pytest.fixture
-def limbwood(capsys):
-    """Runs a command in this process, and returns its status, output and messages."""
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr("limbwood.report.folder._figures", lambda result: ())
+def no_figures(no_figures, monkeypatch):
+    """Skips the forest's own figures too."""
     monkeypatch.setattr("limbwood.report.style.save_figure", lambda figure, path: None)

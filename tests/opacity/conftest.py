@@ -1,7 +1,5 @@
 import pytest
 
-from limbwood.cli.main import main
-
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
@@ -10,14 +8,12 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def command(capsys):
+def command(limbwood):
     """Run `limbwood opacity ...`, check its exit status, and return all that it printed."""
 
     def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(["opacity", *map(str, arguments)])
-        printed = "".join(capsys.readouterr())
-        assert stopped.value.code == status, printed
-        return printed
+        code, out, err = limbwood("opacity", *arguments)
+        assert code == status, out + err
+        return out + err
 
     return run

@@ -1,7 +1,6 @@
 import pytest
 
 import limbwood as lw
-from limbwood.cli.main import main
 from study_checks import BINS, planet
 
 RUN = """table_error = false
@@ -55,13 +54,5 @@ def run_file(tmp_path, watery):
 
 
 @pytest.fixture
-def command(capsys, monkeypatch):
-    """Runs a command in this process, and gives its status, output and messages."""
-    monkeypatch.setattr("limbwood.report.folder._figures", lambda source: ())
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+def command(limbwood, no_figures):
+    return limbwood
