@@ -10,15 +10,11 @@ namespace {
 
 // A profile from function(pressures, *values), which Python evaluates under the GIL.
 Profile python_profile(py::function function, std::vector<Value> inputs) {
-  const auto release = [](py::function* held) {
-    const py::gil_scoped_acquire gil;
-    delete held;
-  };
-  const std::shared_ptr<py::function> held(new py::function(std::move(function)), release);
   Profile profile;
   profile.thread_safe = false;
   profile.inputs = inputs;
-  profile.fill = [held, inputs = std::move(inputs)](const ProfileInputs& in, Levels& out) {
+  profile.fill = [held = shared(std::move(function)), inputs = std::move(inputs)](
+                     const ProfileInputs& in, Levels& out) {
     std::vector<double> pressures, values;
     for (const double x : in.log_pressures) pressures.push_back(std::exp(x));
     for (const Value& input : inputs) values.push_back(input(in.parameters));
@@ -91,8 +87,7 @@ py::array_t<double> transmittance(const Transit& model, const InArray<double>& p
 void register_parts(py::module_& module) {
   py::class_<Profile>(module, "Profile").def(py::init<Value>());
   module.def("knots", knots);
-  module.def("madhusudhan_seager", madhusudhan_seager);
-  module.def("guillot", guillot);
+  module.def("named_profile", named_profile);
   module.def("python_profile", python_profile);
 
   const py::class_<Shape> shape(module, "Shape");

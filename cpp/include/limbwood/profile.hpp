@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "limbwood/model.hpp"
@@ -50,5 +52,8 @@ Profile madhusudhan_seager(Value top, Value alpha1, Value alpha2, Value p1, Valu
 // Guillot (2010), equation 29, averaged over the planet. `infrared_opacity` is in cm²/g, and
 // `gamma` is the ratio of visible to infrared opacity.
 Profile guillot(Value equilibrium, Value internal, Value infrared_opacity, Value gamma);
+
+// A profile's formula by its name in run files, such as "guillot", with its values by their keys.
+Profile named_profile(const std::string& name, const std::map<std::string, Value>& values);
 
 }  // namespace limbwood

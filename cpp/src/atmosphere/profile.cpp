@@ -89,4 +89,19 @@ Profile guillot(Value equilibrium, Value internal, Value infrared_opacity, Value
   return profile;
 }
 
+Profile named_profile(const std::string& name, const std::map<std::string, Value>& values) {
+  const auto at = [&](const std::string& key) {
+    if (!values.contains(key)) throw InputError("the profile " + name + " needs " + key);
+    return values.at(key);
+  };
+  if (name == "madhusudhan-seager") {
+    return madhusudhan_seager(at("top"), at("alpha1"), at("alpha2"), at("p1"), at("p2"), at("p3"),
+                              at("top_pressure").fixed);
+  }
+  if (name == "guillot") {
+    return guillot(at("equilibrium"), at("internal"), at("infrared_opacity"), at("gamma"));
+  }
+  throw InputError("there is no formula for a profile named " + name);
+}
+
 }  // namespace limbwood

@@ -113,9 +113,10 @@ class MadhusudhanSeager(Profile):
     p3: Parameter
 
     def native(self, slot: Slot) -> Any:
-        top = slot.level("top", self.top)
-        rest = [slot.positive(k, getattr(self, k)) for k in ("alpha1", "alpha2", "p1", "p2", "p3")]
-        return core.madhusudhan_seager(top, *rest, slot.top_pressure)
+        values = {"top": slot.level("top", self.top), "top_pressure": core.Value(slot.top_pressure)}
+        for key in ("alpha1", "alpha2", "p1", "p2", "p3"):
+            values[key] = slot.positive(key, getattr(self, key))
+        return core.named_profile(self.profile, values)
 
 
 class Guillot(Profile):
@@ -133,12 +134,13 @@ class Guillot(Profile):
     internal: Parameter = 200.0
 
     def native(self, slot: Slot) -> Any:
-        return core.guillot(
-            slot.level("equilibrium", self.equilibrium),
-            slot.value("internal", self.internal, (0, math.inf)),
-            slot.positive("infrared_opacity", self.infrared_opacity),
-            slot.positive("gamma", self.gamma),
-        )
+        values = {
+            "equilibrium": slot.level("equilibrium", self.equilibrium),
+            "internal": slot.value("internal", self.internal, (0, math.inf)),
+            "infrared_opacity": slot.positive("infrared_opacity", self.infrared_opacity),
+            "gamma": slot.positive("gamma", self.gamma),
+        }
+        return core.named_profile(self.profile, values)
 
 
 class CustomProfile(Profile):
