@@ -1,9 +1,7 @@
 #include "limbwood/bambi.hpp"
 
-#include <pybind11/stl/filesystem.h>
-
-#include "bindings.hpp"
 #include "limbwood/error.hpp"
+#include "stepper.hpp"
 
 namespace limbwood::bindings {
 namespace {
@@ -119,8 +117,7 @@ void register_bambi(py::module_& module) {
              return py::make_tuple(now.fraction, now.calls, now.predictions, now.learning);
            })
       .def("save", &Bambi::save)
-      .def("restore", &Bambi::restore)
-      .def_static("saved_inputs", &Bambi::saved_inputs);
+      .def("restore", restore_checked<Bambi>);
 }
 
 }  // namespace limbwood::bindings

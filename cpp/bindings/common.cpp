@@ -85,6 +85,7 @@ py::tuple reduce_to_recipe(const py::object& model) {
 void register_common(py::module_& module) {
   py::register_local_exception_translator(translate_input_error);
   module.def("available_threads", available_threads, "wanted"_a = 0);
+  module.def("scratch_beside", scratch_beside, "path"_a);
   module.def("write_arrays", write_arrays, "path"_a, "kind"_a, "version"_a, "arrays"_a);
   module.def("read_arrays", read_arrays, "path"_a, "kind"_a, "newest_version"_a,
              "Return (version, arrays by name).");

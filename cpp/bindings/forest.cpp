@@ -61,6 +61,7 @@ void register_trees(py::module_& module) {
 }
 
 void register_importance(py::module_& module) {
+  module.attr("pareto_limit") = kParetoLimit;
   module.def("pareto_k", [](const Doubles& ln_weights) { return pareto_k(view(ln_weights)); });
   module.def(
       "histogram_divergence",
@@ -100,7 +101,6 @@ void register_sampler(py::module_& module) {
            }),
            "dimensions"_a, "effective_samples"_a, "tolerance"_a, "exploration"_a, "max_calls"_a,
            "seed"_a, "threads"_a)
-      .def_readonly_static("pareto_limit", &ForestSampler::kParetoLimit)
       .def_property_readonly("status", [](const ForestSampler& self) { return self.status(); })
       .def(
           "propose",

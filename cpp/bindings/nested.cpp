@@ -15,6 +15,15 @@ py::dict nested_result(NestedResult result, const NestedState& state) {
 }
 
 void register_nested(py::module_& module) {
+  module.def("same_ln_l", same_ln_l, "now"_a, "saved"_a);
+  module.def(
+      "saved_run",
+      [](const std::filesystem::path& path) {
+        const ArrayFile file = ArrayFile::read(path);
+        return std::pair(file.kind, file.text("inputs"));
+      },
+      "Return (kind, inputs) of any method's checkpoint.");
+
   bind_stepper<Nested>(module, "Nested")
       .def(py::init([](const Problem& problem, std::size_t live_points, double tolerance,
                        double effort, std::int64_t max_calls, std::uint64_t seed, int threads) {

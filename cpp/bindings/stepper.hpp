@@ -10,10 +10,17 @@ namespace limbwood::bindings {
 
 py::dict nested_result(NestedResult result, const NestedState& state);
 
+// Takes up a checkpoint, unless check(its inputs) raises.
+template <class Sampler>
+void restore_checked(Sampler& self, const std::filesystem::path& path, const py::function& check) {
+  const ArrayFile file = Sampler::read_checkpoint(path);
+  check(file.text("inputs"));
+  self.restore(file, path, file.text("inputs"));
+}
+
 // The methods that Python's run_steps calls.
 template <class Sampler>
 py::class_<Sampler> bind_stepper(py::module_& module, const char* name) {
-  using Path = std::filesystem::path;
   return py::class_<Sampler>(module, name)
       .def_property_readonly("finished", &Sampler::finished)
       .def(
@@ -29,9 +36,7 @@ py::class_<Sampler> bind_stepper(py::module_& module, const char* name) {
              return py::make_tuple(now.fraction, now.ln_z, now.calls);
            })
       .def("save", &Sampler::save)
-      .def("restore", [](Sampler& self, const Path& path,
-                         const std::string& inputs) { self.restore(path, inputs); })
-      .def_static("saved_inputs", &Sampler::saved_inputs);
+      .def("restore", restore_checked<Sampler>);
 }
 
 }  // namespace limbwood::bindings

@@ -3,8 +3,8 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -12,6 +12,7 @@ from limbwood.errors import InputError
 
 PathLike = str | os.PathLike[str]
 RESULT = "result.h5"  # a result's name in its folder
+ADD_OVERWRITE = "add --overwrite (in Python, overwrite=True)"
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -73,9 +74,23 @@ def refuse_existing(*paths: PathLike, overwrite: bool = False) -> None:
     """Refuse to replace any of `paths`, unless asked to."""
     for path in paths:
         if not overwrite and Path(path).exists():
-            raise InputError(
-                f"{path} exists; write elsewhere, or add --overwrite (in Python, overwrite=True)"
-            )
+            raise InputError(f"{path} exists; write elsewhere, or {ADD_OVERWRITE}")
+
+
+def check_out_folder(out: Path, names: Iterable[str] = (), *, overwrite: bool = False) -> None:
+    """Refuse a file in an output folder's place, and earlier output of these `names`."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, but this takes a folder to write to")
+    refuse_existing(*(out / name for name in names), overwrite=overwrite)
+
+
+def changed_results(folder: Path, job: str, changes: list[str], replaced: str) -> InputError:
+    """The refusal of a folder whose results came from other inputs than the `job` now has."""
+    return InputError(
+        f"{folder} holds results that do not match {job} ({len(changes):,} in all):\n  "
+        + "\n  ".join(changes[:10])
+        + f"\nWrite elsewhere, or {ADD_OVERWRITE} to replace {replaced}. The others are kept"
+    )
 
 
 def check_writable(path: PathLike, *, overwrite: bool = True) -> None:
@@ -93,11 +108,11 @@ def check_writable(path: PathLike, *, overwrite: bool = True) -> None:
 @contextmanager
 def atomic_path(path: PathLike, *, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path to write, which replaces `path` only if the block succeeds."""
+    from limbwood._native import core
+
     target = Path(path)
     check_writable(target, overwrite=overwrite)
-    prefix = f".part-{os.uname().nodename}+"  # as in array_file.cpp
-    _remove_leftovers(target.parent, prefix)
-    partial = target.with_name(f"{prefix}{os.getpid()}+{os.urandom(4).hex()}-{target.name[-30:]}")
+    partial = core.scratch_beside(target)
     try:
         yield partial
         with partial.open("rb") as written:
@@ -118,16 +133,6 @@ def save_text(path: PathLike, text: str, *, overwrite: bool = True) -> None:
     """Write UTF-8 text through `atomic_path`."""
     with atomic_path(path, overwrite=overwrite) as partial:
         partial.write_text(text, encoding="utf-8")
-
-
-def _remove_leftovers(folder: Path, prefix: str) -> None:
-    """Remove the scratch files of this machine's processes that were killed while writing."""
-    for path in folder.glob(f"{prefix}*"):
-        with suppress(OSError, ValueError, OverflowError):
-            try:
-                os.kill(int(path.name.split("+")[1]), 0)  # signal 0 only asks whether it lives
-            except ProcessLookupError:
-                path.unlink()
 
 
 def save_finished(save: Callable[[Path], object], path: Path) -> None:

@@ -28,7 +28,10 @@ struct ArrayFile {
   std::uint32_t version = 1;
   std::map<std::string, Array> arrays;
 
-  // Throws InputError, naming the file, if it is damaged, of another kind, or too new.
+  // Throws InputError, naming the file, if it is damaged.
+  static ArrayFile read(const std::filesystem::path& path);
+
+  // The same, and if it is of another kind or too new.
   static ArrayFile read(const std::filesystem::path& path, const std::string& kind,
                         std::uint32_t newest_version);
 
@@ -59,5 +62,9 @@ struct ArrayFile {
     return {bytes.begin(), bytes.end()};
   }
 };
+
+// A new hidden name in the folder of `path`, to write and then rename. It also removes the files of
+// such names that were left there by killed processes of this machine.
+std::filesystem::path scratch_beside(const std::filesystem::path& path);
 
 }  // namespace limbwood

@@ -97,9 +97,17 @@ class Bambi {
   // Takes up saved calls, so that `run` retraces that run without making them and then goes on.
   // Throws InputError if they were saved with other inputs, parameters, live points or seed, or if
   // some of them now give another ln L.
-  void restore(const std::filesystem::path& path, const std::string& inputs = {});
+  void restore(const std::filesystem::path& path, const std::string& inputs = {}) {
+    restore(read_checkpoint(path), path, inputs);
+  }
 
-  static std::string saved_inputs(const std::filesystem::path& path);
+  static std::string saved_inputs(const std::filesystem::path& path) {
+    return read_checkpoint(path).text("inputs");
+  }
+
+  // `restore` in two steps, to look at the file between them.
+  static ArrayFile read_checkpoint(const std::filesystem::path& path);
+  void restore(const ArrayFile& file, const std::filesystem::path& path, const std::string& inputs);
 
  private:
   struct State;

@@ -40,8 +40,16 @@ class Emulated {
   EmulatedRecord record() const;
 
   void save(const std::filesystem::path& path, const std::string& inputs = {}) const;
-  void restore(const std::filesystem::path& path, const std::string& inputs = {});
-  static std::string saved_inputs(const std::filesystem::path& path);
+  void restore(const std::filesystem::path& path, const std::string& inputs = {}) {
+    restore(read_checkpoint(path), path, inputs);
+  }
+  static std::string saved_inputs(const std::filesystem::path& path) {
+    return read_checkpoint(path).text("inputs");
+  }
+
+  // `restore` in two steps, to look at the file between them.
+  static ArrayFile read_checkpoint(const std::filesystem::path& path);
+  void restore(const ArrayFile& file, const std::filesystem::path& path, const std::string& inputs);
 
   Emulated(Emulated&&) noexcept;
   ~Emulated();

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "limbwood/importance.hpp"
 #include "limbwood/workers.hpp"
 
 namespace limbwood {
@@ -51,7 +52,7 @@ struct ForestSamples {
 class ForestSampler {
  public:
   static constexpr std::size_t kMostDimensions = 30;
-  static constexpr double kParetoLimit = 0.7;
+  static constexpr double kParetoLimit = limbwood::kParetoLimit;
 
   ForestSampler(std::size_t dimensions, const ForestOptions& options, Poll poll = {});
   ~ForestSampler();

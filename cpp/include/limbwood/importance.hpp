@@ -3,19 +3,24 @@
 #include <cstddef>
 #include <span>
 
-// Diagnostics of importance weights. All take their logarithms, in any normalisation.
+// Diagnostics of importance weights, in any normalisation.
 namespace limbwood {
+
+// (Σw)² / Σw²
+double effective_size(std::span<const double> weights);
 
 struct WeightSummary {
   double ln_sum;
-  double effective_size;  // (Σw)² / Σw², or 0 if every weight is 0
+  double effective_size;  // 0 if every weight is 0
 };
 
 WeightSummary summarise_weights(std::span<const double> ln_weights);
 
-// The shape of a generalised Pareto fit to the largest min(n / 5, 3√n) weights. Estimates are
-// unreliable above 0.7. It is −1 if those weights are all equal, and +∞ if they are too few to fit.
+// The shape of a generalised Pareto fit to the largest min(n / 5, 3√n) weights. It is −1 if those
+// weights are all equal, and +∞ if they are too few to fit.
 double pareto_k(std::span<const double> ln_weights);
+
+inline constexpr double kParetoLimit = 0.7;  // above this k, weighted estimates are unreliable
 
 // The symmetric Kullback-Leibler divergence, Σ (p − q) ln(p / q), between the weighted histogram of
 // the first `earlier` rows of points[rows][dimensions] and that of all rows: the largest over the

@@ -90,13 +90,20 @@ class Nested {
 
   // Goes on from a saved state, exactly as that run would have. Throws InputError if it was saved
   // with other inputs, parameters or options, or if its live points now give another ln L.
-  void restore(const std::filesystem::path& path, const std::string& inputs = {});
+  void restore(const std::filesystem::path& path, const std::string& inputs = {}) {
+    restore(read_checkpoint(path), path, inputs);
+  }
 
-  static std::string saved_inputs(const std::filesystem::path& path);
+  static std::string saved_inputs(const std::filesystem::path& path) {
+    return read_checkpoint(path).text("inputs");
+  }
 
-  // The same, for a sampler that wraps this one and keeps arrays of its own in the file.
-  void store(ArrayFile& file, const std::string& inputs) const;
+  // `restore` in two steps, to look at the file between them.
+  static ArrayFile read_checkpoint(const std::filesystem::path& path);
   void restore(const ArrayFile& file, const std::filesystem::path& path, const std::string& inputs);
+
+  // `save`, for a sampler that wraps this one and keeps arrays of its own in the file.
+  void store(ArrayFile& file, const std::string& inputs) const;
 
  private:
   std::size_t capacity() const;

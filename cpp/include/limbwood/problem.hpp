@@ -32,6 +32,9 @@ class Likelihood {
                         double* ln_l_out, Rejection* rejections_out) const = 0;
 };
 
+// Whether a likelihood gives what it once did, allowing for float32 on another kind of processor.
+bool same_ln_l(double now, double saved);
+
 class GaussianLikelihood;
 
 // A likelihood function threw. The message gives the parameters, and the original is nested.

@@ -1,10 +1,10 @@
 #include "limbwood/bambi.hpp"
 
 #include <chrono>
-#include <map>
 #include <utility>
 
 #include "bambi/passes.hpp"
+#include "inference/resume.hpp"
 
 namespace limbwood {
 namespace {
@@ -57,8 +57,7 @@ struct Bambi::State {
     running = nullptr;
   }
 
-  // What a run must share with the one whose checkpoint it takes up.
-  std::map<std::string, std::string> identity(const std::string& inputs) const {
+  Identity identity(const std::string& inputs) const {
     return {{"inputs", inputs},
             {"parameters", joined(problem.names())},
             {"live_points", std::to_string(options.live_points)},
@@ -119,21 +118,15 @@ void Bambi::save(const std::filesystem::path& path, const std::string& inputs) c
   file.write(path);
 }
 
-std::string Bambi::saved_inputs(const std::filesystem::path& path) {
-  return ArrayFile::read(path, kCheckpointKind, kCheckpointVersion).text("inputs");
+ArrayFile Bambi::read_checkpoint(const std::filesystem::path& path) {
+  return ArrayFile::read(path, kCheckpointKind, kCheckpointVersion);
 }
 
-void Bambi::restore(const std::filesystem::path& path, const std::string& inputs) {
-  const ArrayFile file = ArrayFile::read(path, kCheckpointKind, kCheckpointVersion);
-  const auto refusal = [&](const std::string& what) {
-    return InputError(path.string() + " is the checkpoint of another run, which differs in its " +
-                      what + "; undo the change, or delete the file to start again");
-  };
-  for (const auto& [name, text] : state_->identity(inputs)) {
-    if (file.text(name) != text) throw refusal(name);
-  }
+void Bambi::restore(const ArrayFile& file, const std::filesystem::path& path,
+                    const std::string& inputs) {
+  check_identity(file, path, state_->identity(inputs));
   std::optional<bambi::Oracle> oracle = bambi::Oracle::restored(file, state_->problem);
-  if (!oracle) throw refusal("likelihood or priors");
+  if (!oracle) throw another_run(path, "likelihood or priors");
   const std::vector<double>& seconds = file.get<double>("seconds");
   state_->earlier_seconds = seconds.size() == 1 && seconds[0] > 0 ? seconds[0] : 0;
   state_->oracle = *std::move(oracle);

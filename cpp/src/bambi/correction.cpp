@@ -13,7 +13,7 @@ namespace {
 constexpr double kStandingRmse = 0.15;
 constexpr double kMostMissedShare = 0.05;  // of the evidence
 constexpr double kBlindMiss = 4;           // in ln L: more than weights can repair
-constexpr double kLeastEfficiency = 0.3, kEvenEfficiency = 0.8, kMostParetoK = 0.7;
+constexpr double kLeastEfficiency = 0.3, kEvenEfficiency = 0.8;
 
 // The share of the evidence that lies where the networks are too low by `least` or more. An audit
 // stands for 1/audit points, each with the prior volume of a sample at its predicted ln L.
@@ -27,11 +27,6 @@ double missed_share(Surrogate& surrogate, const NestedResult& result, double lea
     share += result.weights[i] * std::exp(truth - result.ln_l[i]);
   }
   return share / surrogate.options().audit;
-}
-
-double kish_size(const std::vector<double>& weights) {
-  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-  return sum * sum / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
 }
 
 // The samples, as their ln L changes. The weights sum to the factor on Z.
@@ -187,7 +182,7 @@ void tidy_samples(NestedResult& result, std::size_t d, double total) {
     result.ln_l.push_back(old.ln_l[i]);
     result.weights.push_back(old.weights[i] / total);
   }
-  result.ess = kish_size(result.weights);
+  result.ess = effective_size(result.weights);
 }
 
 }  // namespace
@@ -228,10 +223,10 @@ std::string correct(Surrogate& surrogate, NestedResult& result) {
     mean += weight * change;
     mean_square += weight * change * change;
   }
-  const double efficiency = kish_size(result.weights) / before.ess;
+  const double efficiency = effective_size(result.weights) / before.ess;
   const double evenness = summarise_weights(ln_ratios).effective_size / ln_ratios.size();
   if (!(efficiency > kLeastEfficiency) ||
-      (evenness < kEvenEfficiency && pareto_k(ln_ratios) > kMostParetoK)) {
+      (evenness < kEvenEfficiency && pareto_k(ln_ratios) > kParetoLimit)) {
     result = before;
     return "the networks' errors were too large for importance weights to correct";
   }

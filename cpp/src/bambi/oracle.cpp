@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "common/infinity.hpp"
+#include "inference/resume.hpp"
 #include "limbwood/random.hpp"
 
 namespace limbwood::bambi {
@@ -112,9 +113,7 @@ std::optional<Oracle> Oracle::restored(const ArrayFile& file, const Problem& pro
     if (rejections[i] > problem.rejection_reasons().size()) return {};
     oracle.answers_[std::bit_cast<std::uint64_t>(keys[i])] = {ln_l[i], rejections[i], false};
   }
-  std::vector<double> now(witnesses.size());
-  Evaluator(problem, 1).evaluate(witnesses.unit.data(), now.size(), now.data());
-  if (!std::ranges::equal(now, witnesses.ln_l, same_ln_l)) return {};
+  if (!reproduces(problem, witnesses)) return {};
   return oracle;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,12 +13,6 @@ namespace limbwood::bambi {
 
 // Random bits that belong to a point.
 std::uint64_t point_key(const double* unit, std::size_t dimensions);
-
-// The allowance is for float32 models on another kind of processor.
-inline bool same_ln_l(double now, double saved) {
-  return now == saved ||
-         (std::isfinite(saved) && std::abs(now - saved) <= 0.01 + 1e-5 * std::abs(saved));
-}
 
 // The true likelihood, called once for each point of the unit cube. A run is a function of its
 // seed and of these answers, so they are all that a checkpoint needs.

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstdio>
@@ -107,16 +106,6 @@ std::string read_bytes(const std::filesystem::path& path) {
   return bytes;
 }
 
-// Short, as the file's own name may be near the limit. Python's atomic_path knows this pattern, and
-// removes what a killed process left.
-std::filesystem::path scratch_beside(const std::filesystem::path& path) {
-  std::array<char, 65> host{};
-  gethostname(host.data(), host.size() - 1);
-  const std::size_t token = std::hash<std::string>{}(path.filename().string());
-  return path.parent_path() / (".part-" + std::string(host.data()) + "+" +
-                               std::to_string(getpid()) + "+" + std::to_string(token));
-}
-
 void replace_file(const std::filesystem::path& path, const std::string& bytes) {
   const std::filesystem::path partial = scratch_beside(path);
   std::FILE* file = std::fopen(partial.c_str(), "wb");
@@ -133,8 +122,7 @@ void replace_file(const std::filesystem::path& path, const std::string& bytes) {
 
 }  // namespace
 
-ArrayFile ArrayFile::read(const std::filesystem::path& path, const std::string& kind,
-                          std::uint32_t newest_version) {
+ArrayFile ArrayFile::read(const std::filesystem::path& path) {
   const std::string bytes = read_bytes(path);
   Cursor cursor{bytes, path.string()};
   cursor.take(kMagic.size());
@@ -147,15 +135,21 @@ ArrayFile ArrayFile::read(const std::filesystem::path& path, const std::string& 
   }
   const std::uint64_t expected = checksum({bytes.data(), bytes.size() - cursor.rest.size()});
   if (cursor.number() != expected || !cursor.rest.empty()) cursor.damaged();
+  return file;
+}
+
+ArrayFile ArrayFile::read(const std::filesystem::path& path, const std::string& kind,
+                          std::uint32_t newest_version) {
+  ArrayFile file = read(path);
   if (file.kind != kind) {
     const bool checkpoints = file.kind.ends_with(" checkpoint") && kind.ends_with(" checkpoint");
-    throw InputError(cursor.path + " is a limbwood " + file.kind + " file; expected: " + kind +
+    throw InputError(path.string() + " is a limbwood " + file.kind + " file; expected: " + kind +
                      (checkpoints ? ". It belongs to another method: go on with that one, or "
                                     "delete the file to start again"
                                   : ""));
   }
   if (file.version > newest_version) {
-    throw InputError(cursor.path + " was saved by a newer limbwood; upgrade to open it");
+    throw InputError(path.string() + " was saved by a newer limbwood; upgrade to open it");
   }
   return file;
 }

@@ -195,8 +195,12 @@ void Emulated::save(const std::filesystem::path& path, const std::string& inputs
   file.write(path);
 }
 
-void Emulated::restore(const std::filesystem::path& path, const std::string& inputs) {
-  const ArrayFile file = ArrayFile::read(path, kKind, kVersion);
+ArrayFile Emulated::read_checkpoint(const std::filesystem::path& path) {
+  return ArrayFile::read(path, kKind, kVersion);
+}
+
+void Emulated::restore(const ArrayFile& file, const std::filesystem::path& path,
+                       const std::string& inputs) {
   Nested nested = nested_;
   nested.restore(file, path, inputs);
   Archive archive(step_->archive.points.dimensions, step_->archive.outputs);
@@ -206,10 +210,6 @@ void Emulated::restore(const std::filesystem::path& path, const std::string& inp
   nested_ = std::move(nested);
   step_->archive = std::move(archive);
   step_->emulator = std::move(emulator);
-}
-
-std::string Emulated::saved_inputs(const std::filesystem::path& path) {
-  return ArrayFile::read(path, kKind, kVersion).text("inputs");
 }
 
 }  // namespace limbwood

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "limbwood/importance.hpp"
+
 namespace limbwood {
 namespace {
 
@@ -136,12 +138,10 @@ NestedResult weigh(const Problem& problem, const NestedState& state) {
   result.values.resize(samples.unit.size());
   std::vector<Rejection> rejections(samples.size());
   problem.transform(samples.unit.data(), samples.size(), result.values.data(), rejections.data());
-  double squares = 0;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    squares += result.weights[i] * result.weights[i];
     result.information += result.weights[i] * (samples.ln_l[i] - result.ln_z);
   }
-  result.ess = 1 / squares;
+  result.ess = effective_size(result.weights);
   result.calls = state.calls;
   judge(state.batches, result);
   return result;

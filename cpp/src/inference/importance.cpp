@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 #include "common/infinity.hpp"
@@ -45,6 +46,11 @@ std::vector<double> normalised(std::span<const double> ln_weights) {
 }
 
 }  // namespace
+
+double effective_size(std::span<const double> weights) {
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  return sum * sum / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+}
 
 WeightSummary summarise_weights(std::span<const double> ln_weights) {
   const double top = ln_weights.empty() ? -kInfinity : std::ranges::max(ln_weights);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "inference/evidence.hpp"
+#include "inference/resume.hpp"
 #include "limbwood/nested.hpp"
 
 namespace limbwood {
@@ -14,7 +15,6 @@ namespace {
 constexpr const char* kKind = "nested checkpoint";
 constexpr std::uint32_t kVersion = 1;
 constexpr std::string_view kTuningPrefix = "tuning/";
-constexpr std::size_t kRechecked = 8;
 
 constexpr std::array kBatchFields = {std::pair{"batches/dead", &NestedBatch::dead},
                                      std::pair{"batches/memory", &NestedBatch::memory},
@@ -25,9 +25,7 @@ constexpr std::array kCounts = {std::pair{"prior_draws", &NestedState::prior_dra
                                 std::pair{"prior_usable", &NestedState::prior_usable},
                                 std::pair{"calls", &NestedState::calls}};
 
-// What a run must share with the one whose checkpoint it takes up.
-std::map<std::string, std::string> identity(const Problem& problem, const NestedOptions& options,
-                                            const std::string& inputs) {
+Identity identity(const Problem& problem, const NestedOptions& options, const std::string& inputs) {
   std::string names;
   for (const std::string& name : problem.names()) names += name + '\n';
   return {{"inputs", inputs},
@@ -77,15 +75,6 @@ bool is_sound(const NestedState& state, std::size_t capacity) {
          std::ranges::all_of(state.live_then, [&](double n) { return n >= 1 && n <= capacity; });
 }
 
-// The allowance is for float32 models on another kind of processor.
-bool gives_same_ln_l(const Problem& problem, const Points& live) {
-  std::vector<double> ln_l(std::min(kRechecked, live.size()));
-  Evaluator(problem, 1).evaluate(live.unit.data(), ln_l.size(), ln_l.data());
-  return std::equal(ln_l.begin(), ln_l.end(), live.ln_l.begin(), [](double now, double saved) {
-    return std::abs(now - saved) <= 0.01 + 1e-5 * std::abs(saved);
-  });
-}
-
 }  // namespace
 
 void Nested::save(const std::filesystem::path& path, const std::string& inputs) const {
@@ -115,23 +104,13 @@ void Nested::store(ArrayFile& file, const std::string& inputs) const {
   }
 }
 
-std::string Nested::saved_inputs(const std::filesystem::path& path) {
-  return ArrayFile::read(path, kKind, kVersion).text("inputs");
-}
-
-void Nested::restore(const std::filesystem::path& path, const std::string& inputs) {
-  restore(ArrayFile::read(path, kKind, kVersion), path, inputs);
+ArrayFile Nested::read_checkpoint(const std::filesystem::path& path) {
+  return ArrayFile::read(path, kKind, kVersion);
 }
 
 void Nested::restore(const ArrayFile& file, const std::filesystem::path& path,
                      const std::string& inputs) {
-  const auto refusal = [&](const std::string& what) {
-    return InputError(path.string() + " is the checkpoint of another run, which differs in its " +
-                      what + "; undo the change, or delete the file to start again");
-  };
-  for (const auto& [name, text] : identity(problem_, options_, inputs)) {
-    if (file.text(name) != text) throw refusal(name);
-  }
+  check_identity(file, path, identity(problem_, options_, inputs));
   const std::string damaged = path.string() + " is damaged; delete it to start again";
   NestedState state;
   try {
@@ -140,8 +119,8 @@ void Nested::restore(const ArrayFile& file, const std::filesystem::path& path,
     throw InputError(damaged);
   }
   if (!is_sound(state, capacity())) throw InputError(damaged);
-  if (state.rejections.size() != state_.rejections.size()) throw refusal("constraints");
-  if (!gives_same_ln_l(problem_, state.live)) throw refusal("likelihood or priors");
+  if (state.rejections.size() != state_.rejections.size()) throw another_run(path, "constraints");
+  if (!reproduces(problem_, state.live)) throw another_run(path, "likelihood or priors");
   state_ = std::move(state);
   ln_x_ = 0;
   ln_z_ = kLnZero;

@@ -50,6 +50,11 @@ class FunctionLikelihood : public Likelihood {
 
 }  // namespace
 
+bool same_ln_l(double now, double saved) {
+  return now == saved ||
+         (std::isfinite(saved) && std::abs(now - saved) <= 0.01 + 1e-5 * std::abs(saved));
+}
+
 Problem::Problem(std::vector<std::string> names, std::vector<Prior> priors,
                  std::shared_ptr<const Likelihood> likelihood)
     : names_(std::move(names)), priors_(std::move(priors)), likelihood_(std::move(likelihood)) {

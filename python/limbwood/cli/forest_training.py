@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from limbwood.cli.out_folder import check_out_folder
 from limbwood.errors import InputError, import_extra
-from limbwood.files import reading, save_finished, save_text
+from limbwood.files import check_out_folder, reading, save_finished, save_text
 from limbwood.forest import RandomForest, Validation, validate
 from limbwood.inference.forest_mn18 import ForestMN18
 from limbwood.inference.forest_published import observed

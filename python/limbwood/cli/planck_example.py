@@ -9,12 +9,11 @@ import numpy as np
 import typer
 
 from limbwood.cli.options import NOT_CONVERGED
-from limbwood.cli.out_folder import check_out_folder
 from limbwood.cli.progress import progress_bar
 from limbwood.cosmology import Planck
 from limbwood.cosmology.planck import CASES, PUBLISHED, TRAINING_CALLS
 from limbwood.errors import InputError
-from limbwood.files import RESULT
+from limbwood.files import RESULT, check_out_folder
 from limbwood.inference.method import as_method
 from limbwood.inference.problem import Problem
 from limbwood.inference.result import Result

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from limbwood.cli.options import Overwrite, Quiet, RunFile, Seed, Threads
-from limbwood.cli.out_folder import check_out_folder
 from limbwood.cli.progress import progress_bar
 from limbwood.errors import InputError
-from limbwood.files import check_writable, result_path, save_text
+from limbwood.files import check_out_folder, check_writable, result_path, save_text
 
 if TYPE_CHECKING:
     from limbwood.inference.result import Result

@@ -16,10 +16,9 @@ from limbwood.cli.options import (
     Threads,
     WorkerCount,
 )
-from limbwood.cli.out_folder import check_out_folder
 from limbwood.cli.progress import progress_bar
 from limbwood.cli.report import present
-from limbwood.files import RESULT, check_writable, save_finished
+from limbwood.files import RESULT, check_out_folder, check_writable, save_finished
 
 if TYPE_CHECKING:
     from limbwood.inference.result import Result

@@ -11,9 +11,9 @@ from limbwood.cli.options import (
     Threads,
     WorkerCount,
 )
-from limbwood.cli.out_folder import check_out_folder
 from limbwood.cli.progress import resumable_bar
 from limbwood.cli.report import present
+from limbwood.files import check_out_folder
 
 
 def study(

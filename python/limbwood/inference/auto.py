@@ -65,9 +65,8 @@ class Auto(Method):
 
     def _choose(self, problem: Problem, checkpoint: Path | None) -> tuple[Method, str]:
         if checkpoint and checkpoint.exists():  # a new timing might fall the other way
-            candidates = (self._method(problem, seconds) for seconds in (0, _BAMBI_PAYS, _SLOW))
-            best = max(candidates, key=lambda method: _agreement(method, checkpoint))
-            return best, "to go on from its checkpoint"
+            candidates = [self._method(problem, seconds) for seconds in (0, _BAMBI_PAYS, _SLOW)]
+            return _author(checkpoint, candidates), "to go on from its checkpoint"
         seconds = problem.call_seconds
         if seconds is None:
             seconds = _time_a_call(problem.unspread or problem)
@@ -112,13 +111,18 @@ def _covariance_seconds(problem: Any) -> float:
     return seconds
 
 
-def _agreement(method: Method, checkpoint: Path) -> int:
-    """How many of its options a checkpoint shares with a method; −1 if it is of another kind."""
+def _author(checkpoint: Path, methods: list[Method]) -> Method:
+    """The method that most likely wrote a checkpoint. If none did, the first will refuse it."""
     with suppress(InputError, ValueError, KeyError):
-        saved = json.loads(getattr(core, type(method).__name__).saved_inputs(checkpoint))["method"]
-        options = method.model_dump(mode="json")
-        return sum(options.get(key) == value for key, value in saved.items())
-    return -1
+        kind, inputs = core.saved_run(checkpoint)
+        saved = json.loads(inputs)["method"]
+
+        def shared_options(method: Method) -> int:
+            options = method.model_dump(mode="json")
+            return sum(options.get(key) == value for key, value in saved.items())
+
+        return max((one for one in methods if kind == f"{one.name} checkpoint"), key=shared_options)
+    return methods[0]
 
 
 def _time_a_call(problem: Problem) -> float:

@@ -42,9 +42,7 @@ def take_up(sampler: Any, path: Path | None, identity: str) -> None:
     """Restore a core sampler from its checkpoint, if there is one."""
     if path is not None and path.exists():
         with restoring():
-            saved = sampler.saved_inputs(path)
-            check_identity(path, saved, identity)
-            sampler.restore(path, saved)
+            sampler.restore(path, lambda saved: check_identity(path, saved, identity))
 
 
 def run_steps(sampler: Any, settings: Settings, identity: str, save_seconds: float) -> None:

@@ -107,7 +107,7 @@ class Forest(Method):
             state = (
                 f"there were {status.effective_samples:.0f} of {self.effective_samples} effective "
                 f"samples, with a Pareto k of {status.pareto_k:.2f} (at most "
-                f"{core.ForestSampler.pareto_limit}) and a divergence of {status.divergence:.2g} "
+                f"{core.pareto_limit}) and a divergence of {status.divergence:.2g} "
                 f"(at most {self.tolerance:g})"
             )
         return (

@@ -106,8 +106,7 @@ class Journal:
         known = self.rows("witnesses", (problem.dimensions + 1,))
         if not np.isfinite(known).all():
             raise self.damaged()
-        # The allowance is for float32 models on another kind of processor.
-        if not np.allclose(problem.log_likelihood(known[:, :-1], 1), known[:, -1], 1e-5, 0.01):
+        if not all(map(core.same_ln_l, problem.log_likelihood(known[:, :-1], 1), known[:, -1])):
             raise ForeignCheckpoint(
                 f"{path} is the checkpoint of another run, which differs in its likelihood; "
                 "undo the change, or delete the file to start again"

@@ -16,7 +16,7 @@ from limbwood.inference.records import differences, plain
 from limbwood.inference.result import Result
 from limbwood.inference.soundness import effective_size
 
-PARETO_LIMIT = 0.7
+PARETO_LIMIT: float = core.pareto_limit
 _LEAST_ESS = 100
 _NEARLY_EVEN = 0.8  # weights that keep this share of the ESS are sound, whatever their tail's shape
 

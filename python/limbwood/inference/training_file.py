@@ -17,7 +17,7 @@ import numpy as np
 
 from limbwood import hdf5_file
 from limbwood.errors import InputError
-from limbwood.files import PathLike, atomic_path, check_writable
+from limbwood.files import ADD_OVERWRITE, PathLike, atomic_path, check_writable
 from limbwood.inference.records import differences, plain
 from limbwood.inference.training_rows import Chunk
 from limbwood.saver import Saver
@@ -127,8 +127,8 @@ def _resumable(draft: Path, contents: Contents, model: Any, overwrite: bool) -> 
                 return True
         why = "; ".join(changes[:5]) or "its spectra differ"
         raise InputError(
-            f"{draft} is the checkpoint of another set: {why}. Undo the change, or add "
-            "--overwrite (in Python, overwrite=True) to start again"
+            f"{draft} is the checkpoint of another set: {why}. Undo the change, or "
+            f"{ADD_OVERWRITE} to start again"
         )
     except InputError:
         if overwrite:

@@ -11,7 +11,7 @@ import numpy as np
 from limbwood.atmosphere.fitting import assemble_fit
 from limbwood.atmosphere.forward import Forward
 from limbwood.errors import InputError
-from limbwood.files import RESULT, refuse_existing, save_finished
+from limbwood.files import RESULT, changed_results, check_out_folder, refuse_existing, save_finished
 from limbwood.inference.priors import CustomPrior
 from limbwood.inference.records import differences, plain
 from limbwood.inference.result import Result
@@ -67,8 +67,7 @@ def file_name(name: str) -> str:
 class Store:
     def __init__(self, out: Path, members: Iterable[Member], *, overwrite: bool) -> None:
         self.out, self.overwrite = out, overwrite
-        if out.exists() and not out.is_dir():
-            raise InputError(f"{out} is a file; a study needs a folder")
+        check_out_folder(out)
         if (out / RESULT).exists():
             raise InputError(f"{out} holds a single fit; give the study a folder of its own")
         if not (out / _MODELS / "reference").is_dir():
@@ -101,12 +100,8 @@ class Store:
             elif result.converged:
                 found[member] = result
         if changed and not self.overwrite:
-            raise InputError(
-                f"{self.out} holds results that do not match this study:\n  "
-                + "\n  ".join(changed[:10])
-                + "\nWrite elsewhere, or add --overwrite (in Python, overwrite=True) to replace "
-                "these and whatever depends on them. The other models are kept"
-            )
+            replaced = "these and whatever depends on them"
+            raise changed_results(self.out, "this study", changed, replaced)
         return found
 
     def checkpoint_stem(self, member: Member, identity: Identity) -> Path:

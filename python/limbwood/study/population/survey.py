@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from limbwood.errors import InputError
-from limbwood.files import RESULT, refuse_existing, save_finished
+from limbwood.files import RESULT, changed_results, check_out_folder, refuse_existing, save_finished
 from limbwood.inference.records import differences
 from limbwood.inference.result import Result
 from limbwood.inference.result_file import load_result
@@ -36,8 +36,7 @@ class Survey(Mapping[str, Result]):
         self.folder, self._overwrite = folder, overwrite
         self._files = {one.name: f"{_PLANETS}/{one.folder}/{RESULT}" for one in targets}
         self._rows: dict[str, dict[str, Any]] = {name: {"status": _PENDING} for name in self._files}
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file; a population needs a folder")
+        check_out_folder(folder)
         if not (folder / _PLANETS).is_dir():
             refuse_existing(folder / SUMMARY, folder / EMULATOR, overwrite=overwrite)
 
@@ -106,13 +105,7 @@ class Survey(Mapping[str, Result]):
             elif result.converged:
                 self._enter(name, result)
         if changed and not self._overwrite:
-            raise InputError(
-                f"{self.folder} holds results that do not match this catalogue and model "
-                f"({len(changed):,} in all):\n  "
-                + "\n  ".join(changed[:_MOST_LISTED])
-                + "\nWrite elsewhere, or add --overwrite (in Python, overwrite=True) to replace "
-                "these. The other planets are kept"
-            )
+            raise changed_results(self.folder, "this catalogue and model", changed, "these")
         return [name for name in identities if name not in self]
 
     def add(self, name: str, identity: Any, result: Result) -> None:
