@@ -1,5 +1,7 @@
 """The `limbwood` command. Each command's module imports what is heavy inside its functions."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated, NoReturn
@@ -74,8 +76,16 @@ def _refuse(message: str) -> NoReturn:
     sys.exit(BAD_INPUT)
 
 
+def _collect_garbage_seldom() -> None:
+    """Imports make objects by the hundred thousand, which Python would search again and again."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # spares the searches at exit
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit. Typer turns Ctrl-C into status 130."""
+    if arguments is None:  # the process is ours
+        _collect_garbage_seldom()
     try:
         join_ranks(sys.argv[1:] if arguments is None else arguments)
         with warnings.catch_warnings():

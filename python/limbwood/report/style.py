@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
 from matplotlib.rcsetup import cycler
+from PIL import Image
 
 from limbwood.files import PathLike, atomic_path
 
@@ -106,14 +106,7 @@ def render(figure: Figure) -> np.ndarray:
 
 
 def save_pixels(pixels: np.ndarray, dpi: float, path: Path) -> bytes:
-    """Write a PNG and return it. Unlike drawing, this may run beside other threads."""
+    """Write an opaque PNG and return it. Unlike drawing, this may run beside other threads."""
     with atomic_path(path) as partial:
-        imsave(
-            partial,
-            pixels,
-            format="png",
-            origin="upper",
-            dpi=round(dpi),
-            pil_kwargs={"compress_level": 3},
-        )
+        Image.fromarray(pixels).convert("RGB").save(partial, dpi=(dpi, dpi), compress_level=3)
     return path.read_bytes()
