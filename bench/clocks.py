@@ -1,13 +1,19 @@
 """CPU time, which other work on the machine changes far less than it does wall time."""
 
+import resource
 import time
 
 
+def _children_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def timed(call):
-    """CPU seconds, and what the call returned."""
-    start = time.process_time()
+    """CPU seconds, with those of the processes that it runs, and what the call returned."""
+    children, start = _children_seconds(), time.process_time()
     result = call()
-    return time.process_time() - start, result
+    own = time.process_time() - start
+    return own + _children_seconds() - children, result
 
 
 def fastest(call, seconds=0.3):
