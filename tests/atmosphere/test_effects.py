@@ -112,6 +112,21 @@ def test_patchy_deck_with_haze_grey_opacity_and_a_feature(planets):
     assert_allclose(planets.depths(clouds=clouds), 0.3 * cloudy + 0.7 * planets.expected(), **CLOSE)
 
 
+@pytest.mark.parametrize("g_points", [0, 4])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_patchy_limb_is_the_mean_of_a_clear_and_a_cloudy_one(planets_with, g_points, seed):
+    planets, rng = planets_with(g_points=g_points), np.random.default_rng(seed)
+    cover = rng.choice([1e-3, 0.2, 0.7, 0.999])
+    haze = lw.Haze(factor=10 ** rng.uniform(0, 8)) if seed % 2 else None
+    deck = (1e-7, 1.2e-6, 3e-6, 4e-5, 1e-3, 0.02, 0.5, 30)[seed]
+    gases = {"H2O": 10 ** rng.uniform(-9, -2), "CO2": 1e-7}
+    clear, cloudy, patchy = (
+        planets.depths(gases=gases, clouds=lw.Clouds(top_pressure=deck, haze=haze, cover=share))
+        for share in (0, 1, cover)
+    )
+    assert_allclose(patchy, clear + cover * (cloudy - clear), rtol=0, atol=1e-7)
+
+
 def test_two_limbs_average_and_share_the_rest(planets):
     limbs = lw.Limbs(
         morning=lw.Limb(clouds=lw.Clouds(top_pressure=1e-3, cover=0.5)),

@@ -35,10 +35,13 @@ class Extinction {
   // Starts again with no terms, on the column's first `levels` levels.
   void reset(const Column& column, std::size_t levels);
   void add(const TableGroup& group, const LevelPlaces& places);
-  void add(const Scatterer& scatterer);
+  void add(const Scatterer& scatterer);  // before any group
 
-  // Integrates the terms along the rays. Weights give −τ log₂e, ready for exp2.
-  void integrate(const Rays& rays);
+  // After the last `add`.
+  void sort_terms();
+
+  // Integrates the terms along the next panel's rays. Weights give −τ log₂e, ready for exp2.
+  void integrate(const Panel& panel, const Path* paths);
 
   // Terms with the same spectrum have the same slot. First share those of `other`'s terms, then
   // give the rest slots from `next` on; that returns the next free one.
@@ -47,7 +50,9 @@ class Extinction {
   std::size_t slot_count() const { return slot_count_; }
   const std::size_t* slots() const { return slots_.data(); }  // by term
 
-  // A panel's rays cross only the first count(panel) terms.
+  // A panel's rays cross only the first count(panel) terms. The scatterers come first, and only
+  // the cloudy part has them.
+  std::size_t scatterers() const { return scatterers_; }
   std::size_t count(std::size_t panel) const { return counts_[panel]; }
   const RayLanes* weights(std::size_t panel) const {
     return weights_.data() + panel * terms_.size();
@@ -81,7 +86,7 @@ class Extinction {
   std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);
 
   const Column* column_ = nullptr;
-  std::size_t levels_ = 0, slot_count_ = 0;
+  std::size_t levels_ = 0, scatterers_ = 0, slot_count_ = 0;
   std::vector<float> density_[2];      // per level: what turns a gas's or a pair's path into τ
   std::vector<float> amounts_;         // per level: that times the abundance in hand
   std::vector<Bracket> temperatures_;  // per level, in the group in hand

@@ -11,8 +11,8 @@ namespace limbwood {
 namespace {
 
 constexpr double kDecade = std::numbers::ln10;
-constexpr double kWidestSegment = 0.25;  // in ln P: keeps the series in add_panel to 1e-5
-constexpr double kSameLevel = 1e-3;
+constexpr double kWidestSegment = 0.25;  // in ln P: keeps the series in trace to 1e-5
+constexpr double kSameLevel = 1e-3, kNoWidth = 1e-9;
 constexpr double kTopPanel = 0.5;       // in ln P
 constexpr double kPanelDepth = 1.2e-3;  // a panel that covers more of the star is split
 constexpr double kFar = 1.5;  // in ln P: levels this far above a ray are lumped, to 1e-4 of τ
@@ -25,6 +25,18 @@ constexpr std::array<double, kRaysPerPanel> kNodes = {0.033765242898424, 0.16939
 constexpr std::array<double, kRaysPerPanel> kWeights = {0.085662246189585, 0.180380786524069,
                                                         0.233956967286346, 0.233956967286346,
                                                         0.180380786524069, 0.085662246189585};
+
+// GCC would make a comparison and a blend of the first, and has no quick form of the second.
+#if defined(__AVX2__)
+RayLanes positive(RayLanes x) { return _mm256_max_ps(x, RayLanes{}); }
+RayLanes inverse_sqrt(RayLanes x) {
+  const RayLanes rough = _mm256_rsqrt_ps(x);
+  return rough * (1.5F - 0.5F * x * rough * rough);
+}
+#else
+RayLanes positive(RayLanes x) { return simd::max(x, RayLanes{}); }
+RayLanes inverse_sqrt(RayLanes x) { return 1 / simd::sqrt(x); }
+#endif
 
 }  // namespace
 
@@ -54,7 +66,9 @@ Rays::Rays(std::span<const double> log_pressures)
       slope_(x_.size()),
       segments_(x_.size() - 1),
       unit_lumps_(x_.size()),
-      lumps_(x_.size()) {
+      lumps_(x_.size()),
+      distances_(x_.size()),
+      paths_(x_.size()) {
   for (std::size_t j = 0; j < segments_.size(); ++j) {
     segments_[j].width = static_cast<float>(x_[j + 1] - x_[j]);
     segments_[j].pressure = static_cast<float>(std::exp((x_[j] + x_[j + 1]) / 2));
@@ -72,16 +86,16 @@ Rays::Rays(std::span<const double> log_pressures)
   for (Lump& lump : unit_lumps_) lump.height /= lump.gas;
 }
 
-// R/r at ln P = x, with T/μ linear between levels. `level` is a guess, and becomes the level above.
-double Rays::potential(double x, std::size_t& level) const {
-  const Bracket at = bracket_near(x_, x, level);
-  level = at.below;
-  return potential_[level] + (x - x_[level]) * (scale_[level] + at.interpolate(scale_)) / 2;
+// R/r at ln P = x, below `level`, with T/μ linear from there to its `scale` at x.
+double Rays::potential(double x, std::size_t level, double scale) const {
+  return potential_[level] + (x - x_[level]) * (scale_[level] + scale) / 2;
 }
 
+// `level` is a guess, and becomes the level above x.
 Rays::Height Rays::height(double x, std::size_t& level) const {
-  const double radius = 1 / potential(x, level);
-  const double scale = bracket_near(x_, x, level).interpolate(scale_);
+  const Bracket at = bracket_near(x_, x, level);
+  level = at.below;
+  const double scale = at.interpolate(scale_), radius = 1 / potential(x, level, scale);
   return {radius * radius - 1, 2 * radius * radius * radius * scale};
 }
 
@@ -100,8 +114,9 @@ bool Rays::set_column(const Column& column) {
   for (std::size_t j = 1; j < x_.size(); ++j) {
     potential_[j] = sum += (x_[j] - x_[j - 1]) * (scale_[j] + scale_[j - 1]) / 2;
   }
-  std::size_t level = 0;
-  const double shift = 1 - potential(std::log(column.reference_pressure), level);
+  const double reference = std::log(column.reference_pressure);
+  const Bracket at = bracket(x_, reference);
+  const double shift = 1 - potential(reference, at.below, at.interpolate(scale_));
   if (!(shift > column.planet_radius / column.largest_radius)) return false;
 
   for (std::size_t j = 0; j < x_.size(); ++j) {
@@ -123,26 +138,34 @@ bool Rays::set_column(const Column& column) {
   return true;
 }
 
-// Panels end at whole decades, where most tables have a kink, and at the floor.
-void Rays::trace(double floor_pressure) {
+// Panels end at whole decades, where most tables have a kink, and at the deck.
+void Rays::lay_panels(double deck_pressure, double cover) {
   panels_.clear();
-  const double floor = floor_ = std::min(std::log(floor_pressure), x_.back());
+  const double deck = cover > 0 ? std::min(std::log(deck_pressure), x_.back()) : x_.back();
+  floor_ = cover < 1 ? x_.back() : deck;
   std::size_t level = 0;
-  for (double from = x_.front(); from < floor - 1e-9;) {
+  for (double from = x_.front(); from < floor_ - kNoWidth;) {
+    const bool above_deck = from < deck - kNoWidth;
     const double decade = (std::floor(from / kDecade + 1e-6) + 1) * kDecade;
-    const double to = std::min(floor, panels_.empty() ? from + kTopPanel : decade);
+    const double next = from < x_.front() + kTopPanel - kNoWidth ? x_.front() + kTopPanel : decade;
+    const double to = std::min(above_deck ? deck : floor_, next);
     const double depth = depth_per_area_ * height(from, level).slope * (to - from);
     const int parts = static_cast<int>(std::min<double>(1 + depth / kPanelDepth, kMostSplits));
     const double step = (to - from) / parts;
-    for (int i = 0; i < parts; ++i) add_panel(from + i * step, from + (i + 1) * step);
+    for (int i = 0; i < parts; ++i) {
+      Panel& panel = add_panel(from + i * step, from + (i + 1) * step, level);
+      panel.clear = static_cast<float>(1 - cover);
+      panel.cloudy = above_deck ? static_cast<float>(cover) : 0;
+    }
     from = to;
   }
 }
 
-void Rays::add_panel(double from, double to) {
+Panel& Rays::add_panel(double from, double to, std::size_t& level) {
   Panel panel{};
-  RayLanes tangents = RayLanes{} + static_cast<float>(q_.back());  // spare lanes stay finite
-  std::size_t level = panels_.empty() ? 0 : panels_.back().last_level;
+  panel.tangents += static_cast<float>(q_.back());  // spare lanes stay finite
+  panel.far_levels = panels_.empty() ? 0 : panels_.back().far_levels;
+  while (x_[panel.far_levels] < from - kFar) ++panel.far_levels;
   for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
     // Optical depth grows as √(distance below the top), so there the rule runs over that root.
     const double node = panels_.empty() ? kNodes[r] * kNodes[r] : kNodes[r];
@@ -150,48 +173,53 @@ void Rays::add_panel(double from, double to) {
     const double x = from + (to - from) * node;
     const Height at = height(x, level);
     panel.log_pressures[r] = static_cast<float>(x);
-    tangents[r] = static_cast<float>(at.q);
+    panel.tangents[r] = static_cast<float>(at.q);
     panel.weights[r] = static_cast<float>(at.slope * (to - from) * weight);
   }
   panel.last_level = std::min(level + 1, segments_.size());
   const Height edge = height(to, level);
   panel.bottom = static_cast<float>(edge.q);
   panel.scale_area = static_cast<float>(edge.slope);
+  return panels_.emplace_back(panel);
+}
 
-  paths_.resize(std::max(paths_.size(), (panels_.size() + 1) * x_.size()));
-  Path* path = &paths_[panels_.size() * x_.size()];
-  std::size_t lumped = 0;
-  for (; x_[lumped] < from - kFar; ++lumped) {
-    const RayLanes per_area = 1 / simd::sqrt(lumps_[lumped].height - tangents);
-    path[lumped] = {lumps_[lumped].gas * per_area, lumps_[lumped].pair * per_area};
+const Path* Rays::trace(const Panel& panel) {
+  const RayLanes tangents = panel.tangents;
+  const std::size_t lumped = panel.far_levels, last = panel.last_level;
+  Path* const path = paths_.data();
+  for (std::size_t j = 0; j < lumped; ++j) {
+    const Lump& lump = lumps_[j];
+    const RayLanes per_area = inverse_sqrt(lump.height - tangents);
+    path[j] = {lump.gas * per_area, lump.pair * per_area};
   }
   const std::size_t first = lumped > 0 ? lumped - 1 : 0;
+  RayLanes* const distance = distances_.data();
+  for (std::size_t j = first; j <= last; ++j) {
+    distance[j] = simd::sqrt(positive(static_cast<float>(q_[j]) - tangents));
+  }
   Path carried{};
-  RayLanes far = simd::sqrt(simd::max(segments_[first].top - tangents, RayLanes{}));
-  for (std::size_t j = first; j < panel.last_level; ++j) {
+  for (std::size_t j = first; j < last; ++j) {
     // Two Gauss points along the part of each ray that lies in this segment, on both sides.
     const Segment& segment = segments_[j];
-    const RayLanes near =
-        simd::sqrt(simd::max(static_cast<float>(q_[j + 1]) - tangents, RayLanes{}));
-    const RayLanes length = far - near, rise = segment.top - tangents;
+    const RayLanes near = distance[j + 1], length = distance[j] - near;
+    const RayLanes rise = segment.top - tangents, gas_scale = length * segment.pressure;
     Path whole{}, lower{};
     for (const float node : {0.21132487F, 0.78867513F}) {
       const RayLanes s = near + node * length;
-      const RayLanes down = simd::max((rise - s * s) * segment.inverse_thickness, RayLanes{});
+      const RayLanes down = positive((rise - s * s) * segment.inverse_thickness);
       const RayLanes f = down + segment.bend * down * (1 - down);
       const RayLanes e = (f - 0.5F) * segment.width;
-      const RayLanes pressure = segment.pressure * (1 + e * (1 + e * (0.5F + e * (1.F / 6))));
-      const RayLanes gas = length * pressure, pair = gas * pressure;
+      const RayLanes growth = (1 + e) + (e * e) * (0.5F + e * (1.F / 6));
+      const RayLanes gas = gas_scale * growth, pair = gas * (segment.pressure * growth);
       whole = {whole.gas + gas, whole.pair + pair};
       lower = {lower.gas + gas * f, lower.pair + pair * f};
     }
     if (j >= lumped)
       path[j] = {carried.gas + whole.gas - lower.gas, carried.pair + whole.pair - lower.pair};
     carried = lower;
-    far = near;
   }
-  path[panel.last_level] = carried;
-  panels_.push_back(panel);
+  path[last] = carried;
+  return path;
 }
 
 }  // namespace limbwood

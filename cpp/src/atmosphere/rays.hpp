@@ -20,8 +20,11 @@ using RayLanes = float __attribute__((vector_size(8 * sizeof(float))));
 struct Panel {
   RayLanes weights;        // the area that each ray stands for
   RayLanes log_pressures;  // at each ray's deepest point
+  RayLanes tangents;       // q there
   float bottom;            // q at its lower edge
+  float clear, cloudy;     // the shares of the ring that light may pass; below a deck, cloudy is 0
   float scale_area;        // the area of one scale height
+  std::size_t far_levels;  // so many are far above all its rays
   std::size_t last_level;  // the deepest level that a ray's path depends on
 };
 
@@ -42,11 +45,13 @@ class Rays {
   // Solves for the radii. False if the atmosphere is unbound.
   bool set_column(const Column& column);
 
-  // Lays panels from the top down to `floor_pressure`, and traces their rays.
-  void trace(double floor_pressure);
+  // Lays panels from the top down. `cover` of the limb has an opaque deck.
+  void lay_panels(double deck_pressure, double cover);
+
+  // A panel's paths through each level, until the next call.
+  const Path* trace(const Panel& panel);
 
   const std::vector<Panel>& panels() const { return panels_; }
-  const Path* paths(std::size_t panel) const { return &paths_[panel * x_.size()]; }
   float top() const { return static_cast<float>(q_.front()); }
   double floor() const { return floor_; }  // ln P, below which all is opaque
 
@@ -63,9 +68,9 @@ class Rays {
     float gas, pair, height;
   };
 
-  double potential(double x, std::size_t& level) const;
+  double potential(double x, std::size_t level, double scale) const;
   Height height(double x, std::size_t& level) const;
-  void add_panel(double from, double to);
+  Panel& add_panel(double from, double to, std::size_t& level);
 
   std::span<const double> x_;
   std::vector<double> scale_, potential_, q_;  // per level: d(R/r)/d ln P, R/r and q
@@ -74,7 +79,8 @@ class Rays {
   std::vector<Lump> unit_lumps_, lumps_;  // the first are in ln P, not q, and from their level
   double depth_per_area_ = 0, floor_ = 0;
   std::vector<Panel> panels_;
-  std::vector<Path> paths_;  // [panel][level]
+  std::vector<RayLanes> distances_;  // per level: how far along each ray it is crossed
+  std::vector<Path> paths_;
 };
 
 }  // namespace limbwood

@@ -1,8 +1,9 @@
 #include "atmosphere/sector.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <array>
 #include <numbers>
+#include <utility>
 
 namespace limbwood {
 namespace {
@@ -17,48 +18,6 @@ constexpr double kThinTolerance = 4e-8;
 // on a path at most about seven times shorter.
 constexpr float kOpaqueIfUniform = 9, kOpaque = 50;
 
-// Of one transmittance and its weighted sum: a maximum, three additions and five multiply-adds.
-constexpr std::size_t kOperationsPerRay = 14;
-
-Floats transmittance(Floats log2_value) {
-  return simd::exp2_in_range<true>(simd::max(log2_value, Floats{} - 40));
-}
-
-bool all_below(const Block& block, float limit) {
-  return simd::all_below(simd::max(block.low, block.high), limit);
-}
-
-// A panel's terms.
-struct Crossed {
-  Crossed(const Extinction& extinction, std::size_t panel)
-      : weights(extinction.weights(panel)),
-        slots(extinction.slots()),
-        count(extinction.count(panel)) {}
-
-  // −τ log₂e for its rays.
-  [[gnu::always_inline]] PanelBlock log2_transmittance(const Block* spectra) const {
-    PanelBlock sum{};
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto* weight = reinterpret_cast<const float*>(weights + i);
-      const Floats low = spectra[slots[i]].low, high = spectra[slots[i]].high;
-#pragma GCC unroll 8
-      for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        sum[r].low += weight[r] * low;
-        sum[r].high += weight[r] * high;
-      }
-    }
-    return sum;
-  }
-
-  std::size_t operations(Members members) const {
-    return std::popcount(members) * kRaysPerPanel * (2 * count + kOperationsPerRay);
-  }
-
-  const RayLanes* weights;
-  const std::size_t* slots;
-  std::size_t count;
-};
-
 }  // namespace
 
 Sector::Sector(const std::vector<TableGroup>& groups, std::span<const double> log_pressures)
@@ -69,19 +28,20 @@ Sector::Sector(const std::vector<TableGroup>& groups, std::span<const double> lo
   }
 }
 
-bool Sector::prepare(const Column& column, bool cloudy, double share) {
+bool Sector::prepare(const Column& column, double share) {
   if (!rays_.set_column(column)) return false;
   const double depth_per_area = std::pow(column.planet_radius / column.star_radius, 2);
   share_ = static_cast<float>(share);
   scale_ = static_cast<float>(share * depth_per_area);
-  rays_.trace(cloudy ? column.cloud_pressure : std::numeric_limits<double>::infinity());
+  traced_ = 0;
+  rays_.lay_panels(column.cloud_pressure, column.cloud_cover);
   const std::vector<Panel>& panels = rays_.panels();
   const std::size_t levels = panels.empty() ? 1 : panels.back().last_level + 1;
 
   bool uniform = column.temperature.uniform();
   for (const Levels& abundance : column.abundances) uniform = uniform && abundance.uniform();
   sampled_.reset(column, levels);
-  for (std::size_t i = 0; cloudy && i < column.scatterers.size(); ++i) {
+  for (std::size_t i = 0; column.cloud_cover > 0 && i < column.scatterers.size(); ++i) {
     sampled_.add(column.scatterers[i]);
     uniform = uniform && column.scatterers[i].abundance.uniform();
   }
@@ -94,23 +54,39 @@ bool Sector::prepare(const Column& column, bool cloudy, double share) {
     Extinction& own = (k_gas++)->extinction;
     own.reset(column, levels);
     own.add(groups_[i], level_places_[i]);
-    own.integrate(rays_);
+    own.sort_terms();
     own.take_slots(0);
   }
-  sampled_.integrate(rays_);
+  sampled_.sort_terms();
   opaque_ = -std::numbers::log2e_v<float> * (uniform ? kOpaqueIfUniform : kOpaque);
-
-  // Linearising overstates an area A = ∫ τ dq by at most about A² / 2 (area of a scale height).
-  thin_limits_.clear();
-  for (const Panel& panel : panels) {
-    const double area = std::min(panel.scale_area, rays_.top() - panel.bottom);
-    const double limit = std::sqrt(2 * area * kThinTolerance / depth_per_area);
-    thin_limits_.push_back(static_cast<float>(std::numbers::log2e * limit));
-  }
+  set_thin(depth_per_area, column.cloud_cover);
   return true;
 }
 
-void Sector::add_depths(Scratch& scratch, Block* excess) const {
+// Linearising overstates an area A = ∫ τ dq by at most about A² / 2 (area of a scale height). If A
+// all comes from a share of the ring, it is that much worse.
+void Sector::set_thin(double depth_per_area, double cover) {
+  const double share = cover > 0 && cover < 1 ? std::min(cover, 1 - cover) : 1;
+  thin_.clear();
+  float area = rays_.top(), above = area;
+  for (const Panel& panel : rays_.panels()) {
+    area -= (panel.clear + panel.cloudy) * (std::exchange(above, panel.bottom) - panel.bottom);
+    const double scale = share * std::min(panel.scale_area, rays_.top() - panel.bottom);
+    const double limit = std::sqrt(2 * scale * kThinTolerance / depth_per_area);
+    thin_.push_back({area, static_cast<float>(std::numbers::log2e * limit)});
+  }
+}
+
+void Sector::trace(std::size_t panels) {
+  for (; traced_ < panels; ++traced_) {
+    const Panel& panel = rays_.panels()[traced_];
+    const Path* paths = rays_.trace(panel);
+    sampled_.integrate(panel, paths);
+    for (KGas& gas : k_gases_) gas.extinction.integrate(panel, paths);
+  }
+}
+
+void Sector::add_depths(Scratch& scratch, Block* excess) {
   std::array<Block, kTileBlocks + 1> areas;
   const std::size_t first = scratch.tile.block, count = scratch.tile.size;
   if (k_gases_.empty()) {
@@ -129,30 +105,27 @@ void Sector::add_depths(Scratch& scratch, Block* excess) const {
 // to there; `areas` has a spare last place. Four go at once, as one's sum would wait on itself.
 Members Sector::keep_thin(std::size_t panel, Members thin, Tile& tile, Block* areas) const {
   constexpr std::size_t kAtOnce = 4;
-  const Crossed terms(sampled_, panel);
-  const float bottom = rays_.panels()[panel].bottom, limit = thin_limits_[panel];
-  tile.operations += std::popcount(thin) * 2 * terms.count;
+  const auto [bottom, limit] = thin_[panel];
+  const RayLanes* weights = sampled_.weights(panel);
+  const std::size_t *slots = sampled_.slots(), count = sampled_.count(panel), pitch = tile.pitch;
+  tile.operations += std::popcount(thin) * 2 * count;
   Members still = 0;
-  while (thin != 0) {
-    std::array<std::size_t, kAtOnce> members;
-    std::array<const Block*, kAtOnce> spectra;
-    for (std::size_t j = 0; j < kAtOnce; ++j) {
-      members[j] = j == 0 || thin != 0 ? take_first(thin) : members[0];
-      spectra[j] = tile.spectra(members[j]);
-    }
+  for (std::size_t first = 0; first < tile.size; first += kAtOnce) {
+    if ((thin >> first) % (1U << kAtOnce) == 0) continue;
+    const Block* spectra = tile.spectra(first);
     std::array<Block, kAtOnce> sums{};
-    for (std::size_t i = 0; i < terms.count; ++i) {
-      const float weight = terms.weights[i][Extinction::kThinLane];
+    for (std::size_t i = 0; i < count; ++i) {
+      const float weight = weights[i][Extinction::kThinLane];
       for (std::size_t j = 0; j < kAtOnce; ++j) {
-        sums[j].low -= weight * spectra[j][terms.slots[i]].low;
-        sums[j].high -= weight * spectra[j][terms.slots[i]].high;
+        sums[j].low -= weight * spectra[j * pitch + slots[i]].low;
+        sums[j].high -= weight * spectra[j * pitch + slots[i]].high;
       }
     }
     for (std::size_t j = 0; j < kAtOnce; ++j) {
-      const bool stays = all_below(sums[j], limit);
-      still |= static_cast<Members>(stays) << members[j];
+      const Members stays = static_cast<Members>(all_below(sums[j], limit)) << (first + j) & thin;
+      still |= stays;
       // The others write to a spare place, which saves a branch that could not be predicted.
-      Block& area = areas[stays ? members[j] : kTileBlocks];
+      Block& area = areas[std::countr_zero(stays | Members{1} << kTileBlocks)];
       area.low = bottom + std::numbers::ln2_v<float> * sums[j].low;
       area.high = bottom + std::numbers::ln2_v<float> * sums[j].high;
     }
@@ -161,62 +134,60 @@ Members Sector::keep_thin(std::size_t panel, Members thin, Tile& tile, Block* ar
 }
 
 // For each member, the q of an opaque disc that blocks as much light as the atmosphere does.
-void Sector::set_sampled_areas(Tile& tile, Block* areas) const {
+void Sector::set_sampled_areas(Tile& tile, Block* areas) {
   for (std::size_t m = 0; m < tile.size; ++m) areas[m].low = areas[m].high = Floats{} + rays_.top();
   const std::vector<Panel>& panels = rays_.panels();
   Members open = tile.all(), thin = open;
   for (std::size_t k = 0; k < panels.size() && open != 0; ++k) {
+    trace(k + 1);
     sampled_.load(k, open, tile);
     thin = keep_thin(k, thin, tile, areas);
     const auto* weights = reinterpret_cast<const float*>(&panels[k].weights);
-    const Crossed terms(sampled_, k);
-    tile.operations += terms.operations(open & ~thin);
-    for (Members rest = open & ~thin; rest != 0;) {
-      const std::size_t m = take_first(rest);
-      tile.ahead.fetch();
-      const PanelBlock rays = terms.log2_transmittance(tile.spectra(m));
-      open &= ~(static_cast<Members>(all_below(rays.back(), opaque_)) << m);
-      Floats low = areas[m].low, high = areas[m].high;
+    const auto take = [=](std::size_t m, float share, const PanelBlock& rays) {
+      Block sum{};
 #pragma GCC unroll 8
       for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        low -= weights[r] * transmittance(rays[r].low);
-        high -= weights[r] * transmittance(rays[r].high);
+        const Block passed = transmittance(rays[r]);
+        sum.low += weights[r] * passed.low;
+        sum.high += weights[r] * passed.high;
       }
-      areas[m].low = low;
-      areas[m].high = high;
-    }
+      areas[m].low -= share * sum.low;
+      areas[m].high -= share * sum.high;
+    };
+    const Crossing crossing(sampled_, k, opaque_);
+    open &= ~crossing.pass(open & ~thin, panels[k].clear, panels[k].cloudy, tile, take);
   }
 }
 
 // Adds each member's weight × transmittance to `sum`, down to an opaque panel or `panels`. Returns
 // how far the clearest went.
 std::size_t Sector::add_transmittance(const Extinction& extinction, Tile& tile,
-                                      const float* weights, std::size_t panels,
-                                      PanelBlock* sum) const {
+                                      const float* weights, std::size_t panels, PanelBlock* sum) {
   std::size_t k = 0;
   for (Members open = tile.all(); k < panels && open != 0; ++k) {
+    trace(k + 1);
     extinction.load(k, open, tile);
-    const Crossed terms(extinction, k);
-    tile.operations += terms.operations(open);
-    for (Members rest = open; rest != 0;) {
-      const std::size_t m = take_first(rest);
-      tile.ahead.fetch();
-      const PanelBlock rays = terms.log2_transmittance(tile.spectra(m));
-      open &= ~(static_cast<Members>(all_below(rays.back(), opaque_)) << m);
-      const float weight = weights[m];
+    const auto take = [=, to = sum[k].data()](std::size_t m, float share, const PanelBlock& rays) {
+      const float weight = share * weights[m];
 #pragma GCC unroll 8
       for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
-        sum[k][r].low += weight * transmittance(rays[r].low);
-        sum[k][r].high += weight * transmittance(rays[r].high);
+        const Block passed = transmittance(rays[r]);
+        to[r].low += weight * passed.low;
+        to[r].high += weight * passed.high;
       }
-    }
+    };
+    // The clouds count once in the product.
+    const Panel& panel = rays_.panels()[k];
+    const bool clouds = &extinction == &sampled_;
+    const Crossing crossing(extinction, k, opaque_);
+    open &= ~crossing.pass(open, clouds ? panel.clear : 1, clouds ? panel.cloudy : 0, tile, take);
   }
   return k;
 }
 
 // Puts each ray's transmittance in scratch.total: with random overlap, a product over the gases.
 // Returns the number of panels that light passes.
-std::size_t Sector::set_transmittances(std::size_t block, Scratch& scratch) const {
+std::size_t Sector::set_transmittances(std::size_t block, Scratch& scratch) {
   auto& [tile, total, gas] = scratch;
   std::size_t open = rays_.panels().size();
   total.assign(open, PanelBlock{});
@@ -243,7 +214,7 @@ std::size_t Sector::set_transmittances(std::size_t block, Scratch& scratch) cons
 }
 
 // As set_sampled_areas, for a model with correlated-k gases.
-Block Sector::correlated_k_area(std::size_t block, Scratch& scratch) const {
+Block Sector::correlated_k_area(std::size_t block, Scratch& scratch) {
   const std::size_t open = set_transmittances(block, scratch);
   const std::vector<PanelBlock>& total = scratch.total;
   Block area = {Floats{} + rays_.top(), Floats{} + rays_.top()};
@@ -257,7 +228,7 @@ Block Sector::correlated_k_area(std::size_t block, Scratch& scratch) const {
 }
 
 void Sector::add_transmittances(const std::vector<double>& log_pressures, Scratch& scratch,
-                                std::vector<Blocks>& sums) const {
+                                std::vector<Blocks>& sums) {
   std::vector<double> rays;
   for (const Panel& panel : rays_.panels()) {
     for (std::size_t r = 0; r < kRaysPerPanel; ++r) rays.push_back(panel.log_pressures[r]);

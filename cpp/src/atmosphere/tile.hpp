@@ -4,16 +4,18 @@
 // them, which the processor predicts, and the tables are read in long runs.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "atmosphere/kernel.hpp"
 
 namespace limbwood {
 
-using Members = std::uint32_t;  // one bit each
-constexpr std::size_t kTileBlocks = 16;
+using Members = std::uint64_t;  // one bit each
+constexpr std::size_t kTileBlocks = 32, kCacheLine = 64;
 
 // Unless it is inlined at once, GCC finds that it has no effect, and drops the calls.
 [[gnu::always_inline]] inline void prefetch(std::uintptr_t address) {
@@ -28,7 +30,7 @@ class ReadAhead {
   void clear() {
     runs_.clear();
     next_ = 0;
-    at_ = end_ = 0;
+    end_ = 0;
   }
 
   // Addresses are integers, as they may lie past a table's end.
@@ -37,21 +39,17 @@ class ReadAhead {
     runs_.push_back({first, first + count * sizeof(Block)});
   }
 
-  [[gnu::always_inline]] void fetch() {
+  // The first of the next `lines` cache lines to fetch. When none are left, some fetched already.
+  std::uintptr_t take(std::size_t lines) {
     if (at_ >= end_) {
-      if (next_ == runs_.size()) return;
+      if (next_ == runs_.size()) return at_;
       at_ = runs_[next_].first;
       end_ = runs_[next_++].end;
     }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kLines; ++i) {
-      prefetch(at_ + i * kLine);
-    }
-    at_ += kLines * kLine;
+    return std::exchange(at_, at_ + lines * kCacheLine);
   }
 
  private:
-  static constexpr std::size_t kLine = 64, kLines = 16;
   struct Run {
     std::uintptr_t first, end;
   };
@@ -70,7 +68,7 @@ struct Tile {
     reset(in_block, first_g, true, count, slots);
   }
 
-  Members all() const { return static_cast<Members>((std::uint64_t{1} << size) - 1); }
+  Members all() const { return (Members{1} << size) - 1; }
   Block* spectra(std::size_t member) { return values.data() + member * pitch; }
 
   std::size_t block = 0, g = 0, size = 0, pitch = 0;
@@ -85,7 +83,7 @@ struct Tile {
              std::size_t slots) {
     block = first_block, g = first_g, across_g = g_points, size = count;
     pitch = slots | 1U;  // odd, so that members do not compete for the cache's sets
-    if (values.size() < size * pitch) values.resize(size * pitch);
+    values.resize(std::max(values.size(), kTileBlocks * pitch));
     loaded.assign(slots, 0);
     ahead.clear();
   }

@@ -86,7 +86,9 @@ def describe_table_error(forward: Forward, errors: np.ndarray) -> str:
     return (
         f"the opacity tables' sampling adds errors of typically {np.median(errors) * 1e6:.0f} ppm "
         f"({np.median(ratio):.1f} times the data's, and at most {ratio.max():.1f} times). The "
-        f"likelihood carries them, which widens the intervals; to narrow them, {remedy}{caution}"
+        f"likelihood carries them, which widens the intervals; to narrow them, {remedy}{caution}. "
+        "These errors differ between models, so take Bayes factors from `limbwood study`, which "
+        "shares them, and not from separate fits' ln Z"
     )
 
 
