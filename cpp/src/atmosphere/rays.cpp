@@ -28,13 +28,13 @@ constexpr std::array<double, kRaysPerPanel> kWeights = {0.085662246189585, 0.180
 
 // GCC would make a comparison and a blend of the first, and has no quick form of the second.
 #if defined(__AVX2__)
-RayLanes positive(RayLanes x) { return _mm256_max_ps(x, RayLanes{}); }
+RayLanes at_least_zero(RayLanes x) { return _mm256_max_ps(x, RayLanes{}); }
 RayLanes inverse_sqrt(RayLanes x) {
   const RayLanes rough = _mm256_rsqrt_ps(x);
   return rough * (1.5F - 0.5F * x * rough * rough);
 }
 #else
-RayLanes positive(RayLanes x) { return simd::max(x, RayLanes{}); }
+RayLanes at_least_zero(RayLanes x) { return simd::max(x, RayLanes{}); }
 RayLanes inverse_sqrt(RayLanes x) { return 1 / simd::sqrt(x); }
 #endif
 
@@ -195,7 +195,7 @@ const Path* Rays::trace(const Panel& panel) {
   const std::size_t first = lumped > 0 ? lumped - 1 : 0;
   RayLanes* const distance = distances_.data();
   for (std::size_t j = first; j <= last; ++j) {
-    distance[j] = simd::sqrt(positive(static_cast<float>(q_[j]) - tangents));
+    distance[j] = simd::sqrt(at_least_zero(static_cast<float>(q_[j]) - tangents));
   }
   Path carried{};
   for (std::size_t j = first; j < last; ++j) {
@@ -206,7 +206,7 @@ const Path* Rays::trace(const Panel& panel) {
     Path whole{}, lower{};
     for (const float node : {0.21132487F, 0.78867513F}) {
       const RayLanes s = near + node * length;
-      const RayLanes down = positive((rise - s * s) * segment.inverse_thickness);
+      const RayLanes down = at_least_zero((rise - s * s) * segment.inverse_thickness);
       const RayLanes f = down + segment.bend * down * (1 - down);
       const RayLanes e = (f - 0.5F) * segment.width;
       const RayLanes growth = (1 + e) + (e * e) * (0.5F + e * (1.F / 6));
