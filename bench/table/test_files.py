@@ -5,8 +5,8 @@ import pytest
 
 import limbwood as lw
 import planets
+import workloads as w
 from clocks import fastest, timed
-from workloads import synthetic
 
 
 @pytest.mark.parametrize("points", [100, 20_000], ids=["small", "large"])
@@ -21,20 +21,53 @@ def test_reading_a_spectrum(points, row, seed, tmp_path):
     row(f"Reading {points:,} points", ours, "Astropy", theirs)
 
 
-@pytest.mark.parametrize("size", [2000, 76_000], ids=["small", "large"])
-def test_loading_a_table(size, row, seed, tmp_path):
+@pytest.fixture(params=[2000, 76_000], ids=["small", "large"])
+def table(request, seed, tmp_path):
+    """The number of wavelengths, and the file."""
+    w.synthetic(1, request.param, seed=seed).write_hdf5("H2O", tmp_path / "H2O.h5")
+    return request.param, tmp_path / "H2O.h5"
+
+
+def test_loading_a_table(table, row):
+    """Exo_k leaves the values as they are in the file: in float64, and unchecked."""
     exo_k = pytest.importorskip("exo_k")
-    path = tmp_path / "H2O.h5"
-    synthetic(1, size, seed=seed).write_hdf5("H2O", path)
+    size, path = table
     ours = fastest(lambda: lw.load_table("H2O", path))
     theirs = fastest(lambda: exo_k.Xtable(filename=str(path)))
     row(f"Loading a table of {size:,} wavelengths", ours, "Exo_k", theirs)
-
-    def cut_by_peer():
-        exo_k.Xtable(filename=str(path)).clip_spectral_range(wl_range=(2.9, 5.1))
-
     ours = fastest(lambda: lw.load_table("H2O", path, (2.9, 5.1), (600, 1800)))
-    row("  for 2.9 to 5.1 µm, 600 to 1,800 K", ours, "Exo_k", fastest(cut_by_peer))
+    theirs = fastest(lambda: exo_k.Xtable(filename=str(path), wl_range=(2.9, 5.1)))
+    row("  for 2.9 to 5.1 µm, 600 to 1,800 K", ours, "Exo_k", theirs)
+
+
+def test_from_a_table_to_a_spectrum(table, row):
+    """Both end ready for any temperature. Only limbwood adds collision pairs and takes digests."""
+    exo_k = pytest.importorskip("exo_k")
+    exo_k.Settings().set_mks(True)
+    size, path = table
+    state, pressures = w.State(), np.geomspace(w.P_TOP, w.P_BOTTOM, 101)
+
+    def ours():
+        model = lw.Transit(
+            star=lw.Star(radius=1),
+            planet=lw.Planet(radius=1.3, mass=1, reference_pressure=100),
+            atmosphere=lw.Atmosphere(temperature=lw.Uniform(300, 2900)),
+            gases={"H2O": state.mixing_ratio},
+            opacity={"H2O": path},
+        )
+        return model.forward((0.6, 5.3)).spectrum({"atmosphere.temperature": state.temperature})
+
+    def theirs():
+        atmosphere = exo_k.Atm(
+            logplay=np.log10(pressures), tlay=np.full(101, state.temperature),
+            composition=state.composition(["H2O"]), grav=w.GM_JUPITER / state.radius**2,
+            Rp=state.radius, Rstar=w.R_SUN, rcp=0.28, rayleigh=True,
+            k_database=exo_k.Kdatabase({"H2O": str(path)}),
+        )  # fmt: skip
+        return atmosphere.transmission_spectrum(log_interp=False).value
+
+    assert np.mean(ours()) == pytest.approx(np.mean(theirs()), rel=0.02)
+    row(f"From a table of {size:,} to a spectrum", fastest(ours), "Exo_k", fastest(theirs))
 
 
 def test_loading_an_embedded_table(row):
