@@ -105,7 +105,7 @@ def write(forest: RandomForest, validation: Validation, out: Path) -> str:
     """Save a forest with its scores and figures, and return the scores as a table."""
     from limbwood.report.forest import importance_figure, validation_figure
     from limbwood.report.labels import label_from_path
-    from limbwood.report.style import save_figure
+    from limbwood.report.style import render, save_figure, save_pixels
 
     out.mkdir(parents=True, exist_ok=True)
     save_finished(lambda path: forest.save(path, overwrite=True), out / FOREST)
@@ -132,8 +132,9 @@ def write(forest: RandomForest, validation: Validation, out: Path) -> str:
         "validation": validation_figure(validation, labels),
         "importance": importance_figure(forest.importance, labels, record.get("wavelengths")),
     }
-    for name in _FIGURES:
-        save_figure(figures[Path(name).stem], out / name)
+    for name, figure in figures.items():
+        save_pixels(render(figure), figure.dpi, out / f"{name}.png")
+        save_figure(figure, out / f"{name}.pdf")
 
     names = column_names(forest)
     width = max(map(len, names))

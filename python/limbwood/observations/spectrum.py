@@ -10,6 +10,7 @@ from limbwood.errors import InputError
 from limbwood.inference.priors import Normal, Prior, as_parameter
 from limbwood.observations.instrument import Instrument
 from limbwood.observations.spacing import infer_half_widths
+from limbwood.text_output import number_rows
 
 MAX_POINTS = 1_000_000
 MAX_COVARIANCE_POINTS = 10_000
@@ -102,9 +103,8 @@ class Spectrum:
 
     def to_csv(self, digits: int = 12) -> str:
         """The four columns as CSV text, in the form that needs no options to read."""
-        rows = zip(*(getattr(self, key) for key in _COLUMNS), strict=True)
-        lines = (",".join(f"{value:.{digits}g}" for value in row) for row in rows)
-        return "\n".join([",".join(CSV_COLUMNS), *lines, ""])
+        columns = [getattr(self, key).tolist() for key in _COLUMNS]
+        return ",".join(CSV_COLUMNS) + "\n" + number_rows(columns, f"%.{digits}g")
 
     def _set(self, key: str, value: Any) -> None:
         if isinstance(value, np.ndarray):
