@@ -181,10 +181,9 @@ class Data(Schema):
                     )
         invalid = keep & np.any(list(faults.values()), axis=0)
         if invalid.any() and (not self.skip_invalid or (invalid == keep).all()):
-            row = np.argmax(invalid)
-            place = f"row {row + 1}" if sheet.lines is None else f"line {sheet.lines[row]}"
+            row = int(np.argmax(invalid))
             fault = next(fault for fault, where in faults.items() if where[row])
-            message = f"{self.file}, {place}: the {fault}"
+            message = f"{self.file}, {sheet.place(row)}: the {fault}"
             if (invalid == keep).all():
                 raise InputError(f"{message}, and no row is valid; correct the file")
             raise InputError(

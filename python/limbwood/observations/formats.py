@@ -52,6 +52,10 @@ class Sheet:
     comments: list[str] = field(default_factory=list)
     text: TextTable | None = None
 
+    def place(self, row: int) -> str:
+        """Where a row is in the file, for messages."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
 
 def open_sheet(path: Path) -> Sheet:
     """Open a file by what it holds, not by its name."""

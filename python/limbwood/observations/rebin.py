@@ -10,8 +10,6 @@ def rebin(spectrum: Spectrum, resolving_power: float) -> Spectrum:
 
     The result remembers its parts, so that a model is averaged with the same weights.
     """
-    from scipy.sparse import csr_array
-
     order = np.lexsort((spectrum.depth, spectrum.half_width, spectrum.wavelength))
     lower = (spectrum.wavelength - spectrum.half_width)[order]
     upper = (spectrum.wavelength + spectrum.half_width)[order]
@@ -23,6 +21,8 @@ def rebin(spectrum: Spectrum, resolving_power: float) -> Spectrum:
 
     covariance, error = None, total**-0.5
     if spectrum.covariance is not None:
+        from scipy.sparse import csr_array
+
         mean = csr_array((weight, (group, np.arange(len(order)))))
         covariance = mean @ (mean @ spectrum.covariance[np.ix_(order, order)]).T
         error = np.sqrt(covariance.diagonal())

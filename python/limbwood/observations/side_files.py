@@ -66,8 +66,7 @@ def read_curve(path: Path, wavelength: np.ndarray) -> tuple[np.ndarray, np.ndarr
         columns.reverse()
     nodes, values = (column.values for column in columns)
     if (bad := ~((nodes > 0) & np.isfinite(nodes + values))).any():
-        row = np.argmax(bad)
-        place = f"row {row + 1}" if sheet.lines is None else f"line {sheet.lines[row]}"
+        place = sheet.place(int(np.argmax(bad)))
         raise InputError(f"{path}, {place}: a value is missing or not finite; remove the row")
 
     stated, middle = (

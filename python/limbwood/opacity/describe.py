@@ -9,6 +9,7 @@ from limbwood.opacity.files import read_file
 from limbwood.opacity.load import load_table
 from limbwood.opacity.stored import EVERYTHING
 from limbwood.opacity.table import Floats, Range, Table
+from limbwood.text_output import aligned
 
 _COLDEST = (0.0, 0.0)  # two temperatures describe a table, however large it is
 _ORIGINS = {"pack": "embedded, for a first look", "folder": "your folder", "file": "a file"}
@@ -41,10 +42,8 @@ def overview() -> str:
         spans = _span(table.full_wavelengths, 3), _span(table.full_temperatures)
         origin = _ORIGINS[table.source["origin"]]
         rows.append((name, spans[0], _resolution(table), spans[1], _kind(table), origin))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     footer = [f"Your folder: {folder.location()}", f"To fetch: {' '.join(catalogue.NAMES)}"]
-    return "\n".join([*lines, *faults, "", *footer])
+    return "\n".join([aligned(rows, "<" * 6), *faults, "", *footer])
 
 
 def details(what: str, name: str | None = None) -> str:

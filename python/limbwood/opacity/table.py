@@ -24,15 +24,19 @@ def _empty() -> Floats:
     return np.empty(0)
 
 
+def steps_beside(steps: Floats) -> tuple[Floats, Floats]:
+    """The step before each one, and the step after. An end takes its one neighbour for both."""
+    padded = np.pad(steps, 1, mode="reflect") if steps.size else steps
+    return padded[:-2], padded[2:]
+
+
 def cell_edges(wavelengths: Floats, *, bands: bool = False) -> tuple[Floats, Floats]:
     """The span that each rising wavelength stands for: half way to its neighbours, unless the
     step to one is so much longer than the steps beside it that it is a gap in the table."""
     if wavelengths.size < 2:
         raise InputError("a table needs at least two wavelengths")
     steps = np.diff(np.log(wavelengths))
-    before, after = np.append(steps[1:2], steps[:-1]), np.append(steps[1:], steps[-2:-1])
-    if steps.size == 1:
-        before = after = steps
+    before, after = steps_beside(steps)
     middles = np.sqrt(wavelengths[1:] * wavelengths[:-1])
     lower, upper = np.append(0, middles), np.append(middles, 0)
     gaps = np.flatnonzero(steps > (3 if bands else GAP) * np.maximum(before, after))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from limbwood.errors import InputError
-from limbwood.opacity.table import GAP, Floats
+from limbwood.opacity.table import GAP, Floats, steps_beside
 
 
 class Block(NamedTuple):
@@ -59,8 +59,8 @@ def _common_grid(blocks: list[Block]) -> Floats:
 def fill_gaps(grid: Floats, values: Any) -> tuple[Floats, Any]:
     """Fill each gap in a rising grid with zeros of `values`[..., grid], about as dense."""
     steps = np.diff(grid)
-    beside = np.maximum(np.r_[steps[1:2], steps[:-1]], np.r_[steps[1:], steps[-2:-1]])
-    gaps = np.flatnonzero(steps > GAP * beside) if steps.size > 1 else np.empty(0, int)
+    beside = np.maximum(*steps_beside(steps))
+    gaps = np.flatnonzero(steps > GAP * beside)
     counts = np.minimum(steps[gaps] / beside[gaps], 10_000).astype(int)
     fills = [
         np.linspace(grid[i], grid[i + 1], n + 2)[1:-1] for i, n in zip(gaps, counts, strict=True)
