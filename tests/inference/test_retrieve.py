@@ -109,6 +109,26 @@ def test_bad_options_are_refused_before_any_call(options, words):
         lw.retrieve(lw.Problem(PRIORS, lambda values: 1 / 0), **options)
 
 
+@pytest.mark.parametrize("method", ["nested", "bambi", "forest"])
+def test_a_refused_run_leaves_no_checkpoint_to_bar_the_corrected_one(tmp_path, method):
+    problem = lw.Problem(PRIORS, lambda values: np.nan)
+    with pytest.raises(lw.InputError, match="narrow the priors"):
+        lw.retrieve(problem, method, checkpoint=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_refusal_keeps_the_checkpoint_that_the_run_took_up(tmp_path):
+    path, short = tmp_path / "run", QUICK.model_copy(update={"max_calls": 300})
+    lw.retrieve(lw.Problem(PRIORS, ln_l), short, checkpoint=path)
+
+    def refuse(progress):
+        raise lw.InputError("stop")
+
+    with pytest.raises(lw.InputError, match="stop"):
+        lw.retrieve(lw.Problem(PRIORS, ln_l), QUICK, checkpoint=path, progress=refuse)
+    assert path.exists()
+
+
 @pytest.mark.parametrize("thread_safe", [False, True])
 def test_ctrl_c_stops_within_a_batch_and_the_run_resumes_exactly(tmp_path, thread_safe):
     calls = []

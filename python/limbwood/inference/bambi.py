@@ -13,14 +13,13 @@ from pydantic import Field, model_validator
 from limbwood._native import core
 from limbwood.inference.assemble import core_result
 from limbwood.inference.calls import Calls, by_reason
-from limbwood.inference.checkpoint import run_identity, take_up
+from limbwood.inference.checkpoint import kept, run_identity
 from limbwood.inference.likelihood_networks import LikelihoodNetworks
 from limbwood.inference.method import Method, Progress, Settings
 from limbwood.inference.multinest import MultiNest
 from limbwood.inference.multinest_process import Child, require_multinest
 from limbwood.inference.problem import Problem
 from limbwood.inference.result import Result
-from limbwood.saver import Saver
 
 _SAMPLER_OPTIONS = {"effort": "nested", "max_calls": "nested", "efficiency": "multinest"}
 
@@ -104,9 +103,7 @@ class Bambi(Method):
         return result.amended(networks=networks.to_bytes(), inputs=inputs)
 
     def _sample(self, sampler: Any, settings: Settings, identity: str) -> dict[str, Any]:
-        path = settings.checkpoint
-        take_up(sampler, path, identity)
-        with Saver(lambda: path and sampler.save(path, identity), self.checkpoint_seconds) as saver:
+        with kept(sampler, settings.checkpoint, identity, self.checkpoint_seconds) as saver:
 
             def report() -> None:
                 saver.tick()

@@ -1,7 +1,8 @@
 """What every method's checkpoint shares: the run's identity, and the loop that saves it."""
 
 import json
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,9 @@ def run_identity(problem: Problem, settings: Settings, options: Mapping[str, Any
 
 
 def check_identity(path: Path, saved: str, identity: str) -> None:
-    if changes := list(differences(json.loads(saved or "{}"), json.loads(identity))):
+    if changes := differences(json.loads(saved or "{}"), json.loads(identity)):
         raise ForeignCheckpoint(
-            f"{path} is the checkpoint of another run: {'; '.join(changes[:5])}. "
+            f"{path} is the checkpoint of another run: {changes}. "
             "Undo the change, or delete the file to start again"
         )
 
@@ -38,17 +39,35 @@ def restoring() -> Iterator[None]:
         raise ForeignCheckpoint(*error.args) from None
 
 
-def take_up(sampler: Any, path: Path | None, identity: str) -> None:
-    """Restore a core sampler from its checkpoint, if there is one."""
+@contextmanager
+def saving(path: Path | None, save: Callable[[Path], object], seconds: float) -> Iterator[Saver]:
+    """A Saver for the checkpoint at `path`, if the run has one.
+
+    A new run that meets bad input within `seconds` leaves none: it would bar the corrected run.
+    """
+    new, began = path is not None and not path.exists(), time.monotonic()
+    try:
+        with Saver(lambda: path and save(path), seconds) as saver:
+            yield saver
+    except InputError:
+        if path and new and time.monotonic() - began < seconds:
+            path.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def kept(sampler: Any, path: Path | None, identity: str, seconds: float) -> Iterator[Saver]:
+    """Restore a core sampler from its checkpoint, if there is one, and go on `saving` it."""
     if path is not None and path.exists():
         with restoring():
             sampler.restore(path, lambda saved: check_identity(path, saved, identity))
+    with saving(path, lambda to: sampler.save(to, identity), seconds) as saver:
+        yield saver
 
 
 def run_steps(sampler: Any, settings: Settings, identity: str, save_seconds: float) -> None:
     """Take up any checkpoint, then step a core sampler to its end, reporting and saving."""
-    path, fraction = settings.checkpoint, 0.0
-    take_up(sampler, path, identity)
+    fraction = 0.0
 
     def report() -> None:
         nonlocal fraction
@@ -57,7 +76,7 @@ def run_steps(sampler: Any, settings: Settings, identity: str, save_seconds: flo
         status = f"{calls:,} calls" + (f", ln Z {ln_z:.1f}" if fraction > 0 else "")
         settings.progress(Progress(fraction, calls, status))
 
-    with Saver(lambda: path and sampler.save(path, identity), save_seconds) as saver:
+    with kept(sampler, settings.checkpoint, identity, save_seconds) as saver:
         while not sampler.finished:
             sampler.step(report)
             report()

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from limbwood._native import core
-from limbwood.errors import InputError
 from limbwood.files import reading
-from limbwood.inference.checkpoint import check_identity, restoring, run_identity
+from limbwood.inference.checkpoint import check_identity, restoring, run_identity, saving
 from limbwood.inference.method import ForeignCheckpoint, Settings
 from limbwood.inference.problem import Problem
 from limbwood.saver import Saver
@@ -71,22 +70,17 @@ class Journal:
             yield
             return
         self.path, identity = path, run_identity(problem, settings, options)
-        if resumed := path.exists():
+        if path.exists():
             self._restore(path, problem, identity)
 
-        def save() -> None:
+        def save(to: Path) -> None:
             arrays = {f"rows/{name}": self._joined(name) for name in self._parts}
             arrays["inputs"] = np.frombuffer(identity.encode(), np.uint8)
             arrays["seconds"] = np.array([self.seconds])
-            core.write_arrays(path, _KIND, _VERSION, arrays)
+            core.write_arrays(to, _KIND, _VERSION, arrays)
 
-        try:
-            with Saver(save, seconds) as self._saver:
-                yield
-        except InputError:
-            if not resumed and self.seconds < seconds:  # it would only bar the corrected run
-                path.unlink(missing_ok=True)
-            raise
+        with saving(path, save, seconds) as self._saver:
+            yield
 
     def _joined(self, name: str) -> np.ndarray:
         if len(self._parts[name]) > 1:
