@@ -1,13 +1,13 @@
+import itertools
 import json
 import signal
-import subprocess
-import sys
-import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import limbwood as lw
+from limbwood.saver import Saver
 
 
 def summary(folder):
@@ -101,19 +101,16 @@ class TestWithoutFigures:
         assert live_points("auto") != 100
 
     def test_ctrl_c_and_resume(self, limbwood, run_file, tmp_path):
-        run, out = run_file({"live_points = 100": "live_points = 1500"}), tmp_path / "out"
-        command = [sys.executable, "-m", "limbwood", "retrieve", run, "--out", out]
-        with subprocess.Popen(
-            [*command, "--threads", "1"],
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as process:
-            while process.poll() is None and not (out / "checkpoint.lwc").exists():
-                time.sleep(0.005)
-            time.sleep(0.05)
-            process.send_signal(signal.SIGINT)
-            message = process.communicate(timeout=60)[1]
-        assert process.returncode == 130
+        run, out = run_file(), tmp_path / "out"
+        steps = itertools.count(1)
+
+        def interrupt_the_third_step(saver):
+            if next(steps) == 3:
+                signal.raise_signal(signal.SIGINT)
+
+        with patch.object(Saver, "tick", interrupt_the_third_step):
+            status, _, message = limbwood("retrieve", run, "--out", out)
+        assert status == 130
         assert message.strip() == "Interrupted. The same command takes the run up again."
         assert [path.name for path in out.iterdir()] == ["checkpoint.lwc"]
 

@@ -2,19 +2,23 @@ import pytest
 
 SCRIPT = """
 import os, time
+from functools import partial
 import limbwood as lw
 from limbwood.executors import mpi
 
-def rank(item):
+def rank(turn, item):
     from mpi4py import MPI
     from limbwood._native import core
-    time.sleep(0.05)
+    open(f"{turn}-{MPI.COMM_WORLD.rank}", "w").close()
+    while not all(os.path.exists(f"{turn}-{one}") for one in "01"):  # so that each takes a job
+        time.sleep(0.01)
     return MPI.COMM_WORLD.rank, core.available_threads(), item**2
 
-for _ in range(2):
+for turn in range(2):
     with lw.Workers("mpi") as workers:
         assert workers.count == 2
-        ranks, threads, squares = zip(*dict(workers.map(rank, range(4), ordered=True)).values())
+        found = dict(workers.map(partial(rank, turn), range(4), ordered=True))
+        ranks, threads, squares = zip(*found.values())
         assert (set(ranks), squares) == ({0, 1}, (0, 1, 4, 9))
         assert max(threads) <= max(1, os.cpu_count() // 2)
 with mpi.together(lambda ranks: ranks.gather("abc"[ranks.rank])) as ranks:
@@ -23,8 +27,8 @@ with mpi.together(lambda ranks: ranks.gather("abc"[ranks.rank])) as ranks:
 
 
 @pytest.mark.parametrize("launcher", [(), ("-m", "mpi4py.futures")])
-def test_only_rank_0_goes_on_with_the_script(mpiexec, launcher):
-    done = mpiexec(2, *launcher, "-c", SCRIPT)
+def test_only_rank_0_goes_on_with_the_script(mpiexec, launcher, tmp_path):
+    done = mpiexec(2, *launcher, "-c", SCRIPT, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "['a', 'b']\n", "")
 
 

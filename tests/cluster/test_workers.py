@@ -32,9 +32,11 @@ def workers(request):
             yield workers
 
 
-def test_results_errors_and_order(workers):
+def test_results_errors_and_order(workers, tmp_path):
     def slow_first(item):
-        time.sleep(0.05 * (item == 0))
+        (tmp_path / str(item)).touch()
+        while item == 0 and not (tmp_path / "2").exists():  # by then, 1 has been handed back
+            time.sleep(0.01)
         return 1 / (item - 3)
 
     assert workers.count == 2

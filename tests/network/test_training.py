@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import limbwood as lw
 from limbwood._native import core
 from limbwood.network import training
+from loopback import wait_until
 from network_reference import friedman, rms
 
 RNG = np.random.default_rng
@@ -217,8 +219,14 @@ def test_an_interrupted_run_resumes_exactly(tmp_path, monkeypatch, stop):
 
 def test_ctrl_c_ends_an_endless_run():
     x, y = friedman(300)
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    began = time.process_time()
+
+    def interrupt_once_at_work():
+        wait_until(lambda: time.process_time() > began + 0.2)
+        os.kill(os.getpid(), signal.SIGINT)
+
     with pytest.raises(KeyboardInterrupt):
+        threading.Thread(target=interrupt_once_at_work).start()
         train(x, y, epochs=10**9)
 
 
