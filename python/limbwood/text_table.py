@@ -158,6 +158,39 @@ def read_table(
 def _parse(
     path: Path, lines: list[str], numeric_names: bool, known: tuple[int, str | None] | None
 ) -> TextTable:
+    kept, separator, sample = _table_lines(path, lines, known)
+    # The first row may be a header, which must not decide what the columns hold.
+    columns = list(zip(*(sample[1:] or sample), strict=True))
+    numeric = [k for k, cells in enumerate(columns) if mostly_numeric(cells)]
+
+    start = first_row(lines, kept, separator, len(columns), numeric, numeric_names)
+    heading = lines[kept[start - 1]] if start else None
+    data = [i for i in kept[start:] if lines[i] != heading]  # joined files repeat their header
+    while numeric and len(data) > 1 and is_footnote(lines[data[-1]], separator):
+        data.pop()
+    if not data:
+        raise InputError(f"{path} has no rows of data")
+    rows, sample = _checked_rows(path, lines, data, separator)
+    width, fields = len(sample[0]), _used_fields(rows, sample, heading, separator)
+
+    preamble = [line for line in lines[: kept[start]] if line.strip(FILLER + "#")]
+    candidates = [lines[known[0]]] if known else preamble
+    headers = (header_cells(line, separator, fields) for line in reversed(candidates))
+    names = next((cells for cells in headers if cells and not only_units(cells)), None)
+    marks = decimal_marks([cells[k] for k in numeric if k < width for cells in sample])
+    if len(fields) < width:
+        sample = [[cells[k] for k in fields] for cells in sample]
+    places = np.array(data) + 1
+    return TextTable(path, names, preamble, places, separator, sample, rows, fields, marks)
+
+
+def _table_lines(
+    path: Path, lines: list[str], known: tuple[int, str | None] | None
+) -> tuple[list[int], str | None, list[list[str]]]:
+    """The lines that may be header or rows, their separator, and the cells of some of them.
+
+    It takes the comment marks off those `lines`.
+    """
     kept = [
         i
         for i, line in enumerate(lines)
@@ -177,43 +210,35 @@ def _parse(
         for i in kept:
             if "#" in lines[i] and '"' not in lines[i]:
                 lines[i] = re.split(r"\s#", lines[i])[0]
-    # The first row may be a header, which must not decide what the columns hold.
-    columns = list(zip(*(sample[1:] or sample), strict=True))
-    numeric = [k for k, cells in enumerate(columns) if mostly_numeric(cells)]
+    return kept, separator, sample
 
-    start = first_row(lines, kept, separator, len(columns), numeric, numeric_names)
-    if start == len(kept):
-        raise InputError(f"{path} has no rows of data")
-    preamble = [line for line in lines[: kept[start]] if line.strip(FILLER + "#")]
-    heading = lines[kept[start - 1]] if start else None
-    kept = [i for i in kept[start:] if lines[i] != heading]  # joined files repeat their header
-    while numeric and len(kept) > 1 and is_footnote(lines[kept[-1]], separator):
-        kept.pop()
-    if not (rows := [lines[i] for i in kept]):
-        raise InputError(f"{path} has no rows of data")
+
+def _checked_rows(
+    path: Path, lines: list[str], data: list[int], separator: str | None
+) -> tuple[list[str], list[list[str]]]:
+    """The `data` lines, all of one width and none cut short, and the cells of some of them."""
+    rows = [lines[i] for i in data]
     sample = [split(row, separator) for row in spread(rows)]
     width = Counter(map(len, sample)).most_common(1)[0][0]
-    if _even_widths(path, rows, kept, separator, width):
+    if _even_widths(path, rows, data, separator, width):
         sample = [split(row, separator) for row in spread(rows)]
-    if kept[-1] == len(lines) - 1:
+    if data[-1] == len(lines) - 1:
         _check_last_cell(path, [cells[-1] for cells in sample], len(lines))
+    return rows, sample
 
-    titles = split(heading, separator) if heading else []
-    fields = [
+
+def _used_fields(
+    rows: list[str], sample: list[list[str]], heading: str | None, separator: str | None
+) -> list[int]:
+    """The places in a row that have a title or any value."""
+    width, titles = len(sample[0]), split(heading, separator) if heading else []
+    return [
         k
         for k in range(width)
         if (len(titles) == width and titles[k])
         or any(cells[k] for cells in sample)
         or any(split(row, separator)[k] for row in rows)
     ]
-    candidates = [lines[known[0]]] if known else preamble
-    headers = (header_cells(line, separator, fields) for line in reversed(candidates))
-    names = next((cells for cells in headers if cells and not only_units(cells)), None)
-    marks = decimal_marks([cells[k] for k in numeric if k < width for cells in sample])
-    if len(fields) < width:
-        sample = [[cells[k] for k in fields] for cells in sample]
-    places = np.array(kept) + 1
-    return TextTable(path, names, preamble, places, separator, sample, rows, fields, marks)
 
 
 def _even_widths(

@@ -22,7 +22,7 @@ from limbwood.errors import InputError
 from limbwood.files import check_writable, save_finished
 
 if TYPE_CHECKING:
-    from limbwood.network.trained import Network
+    from limbwood.network.trained import Layout, Network
 
 app = typer.Typer(help="Train and use neural networks.", no_args_is_help=True)
 
@@ -36,6 +36,7 @@ Targets = Annotated[
 Positive = Annotated[
     str | None, typer.Option(metavar="CLASS", help="The class to select. [default: 1 or true]")
 ]
+_Tables = tuple[Any, Any]  # inputs, and targets or None
 
 
 def _option(metavar: str, text: str, **keywords: Any) -> Any:
@@ -77,8 +78,6 @@ def train(
     from dataclasses import replace
 
     from limbwood.errors import explained
-    from limbwood.network.columns import Rows, choose_layout
-    from limbwood.network.headers import read_examples
     from limbwood.network.options import NetworkOptions
     from limbwood.network.training import train_network
 
@@ -97,23 +96,7 @@ def train(
     }
     options = NetworkOptions(**{key: value for key, value in given.items() if value is not None})
     first = _open(start) if start else None
-
-    def tables(rows: Rows, known: list[list]) -> tuple[Any, Any]:
-        return rows.inputs(), None if autoencoder else rows.targets(classify=classify, known=known)
-
-    table = read_examples(csv)
-    if len(table) < 2:
-        raise InputError(f"{csv} has only one row; training needs more")
-    layout = choose_layout(table, target or [], ignore or [])
-    if first and first.layout and first.layout.input_names not in (None, layout.input_names):
-        raise InputError(f"{start} takes the inputs {first.layout.input_names}, in that order")
-    known = first.labels if first and classify else []
-    inputs, targets = tables(Rows(table, layout.inputs, layout.targets), known)
-    del table
-    held = None
-    if validation:
-        known = known or ([list(set(column)) for column in targets.T] if classify else [])
-        held = tables(Rows.read(validation, layout), known)
+    layout, training, held = _examples(csv, target or [], ignore or [], validation, classify, first)
 
     checkpoint = out.with_name(out.name + ".checkpoint")
     if checkpoint.exists() and not quiet:
@@ -123,8 +106,7 @@ def train(
         explained(f"training on {csv}", newline=True),
     ):
         network = train_network(
-            inputs,
-            targets,
+            *training,
             options,
             classify=classify,
             validation=held,
@@ -139,6 +121,39 @@ def train(
     save_finished(lambda path: named.save(path, overwrite=overwrite), out)
     checkpoint.unlink()
     finish_training(network, str(out), "--steps", quiet)
+
+
+def _examples(
+    csv: Path,
+    target: list[str],
+    ignore: list[str],
+    validation: Path | None,
+    classify: bool,
+    start: "Network | None",
+) -> tuple["Layout", _Tables, _Tables | None]:
+    """The columns' layout, the training rows, and the validation rows."""
+    from limbwood.network.columns import Rows, choose_layout
+    from limbwood.network.headers import read_examples
+
+    def tables(rows: Rows, known: list[list]) -> _Tables:
+        return rows.inputs(), rows.targets(classify=classify, known=known) if target else None
+
+    table = read_examples(csv)
+    if len(table) < 2:
+        raise InputError(f"{csv} has only one row; training needs more")
+    layout = choose_layout(table, target, ignore)
+    if start and start.layout and start.layout.input_names not in (None, layout.input_names):
+        raise InputError(
+            f"the network of --start takes the inputs {start.layout.input_names}, in that order"
+        )
+    known = start.labels if start and classify else []
+    training = tables(Rows(table, layout.inputs, layout.targets), known)
+    del table  # its text may take far more memory than its numbers
+    if validation is None:
+        return layout, training, None
+    if classify and not known:
+        known = [list(set(column)) for column in training[1].T]
+    return layout, training, tables(Rows.read(validation, layout), known)
 
 
 @app.command()

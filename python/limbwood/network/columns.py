@@ -91,6 +91,45 @@ def choose_layout(table: TextTable, targets: Sequence[str], ignored: Sequence[st
     )
 
 
+def _match_names(table: TextTable, layout: Layout) -> tuple[list[int], list[int]]:
+    """The columns of the inputs, and of the targets if the table has them all."""
+    inputs, targets = layout.input_names or [], layout.target_names or []
+
+    def present(names: list[str]) -> dict[str, int]:
+        found = {name: _find_name(table, name, [*inputs, *targets]) for name in names}
+        return {name: k for name, k in found.items() if k is not None}
+
+    places = present(inputs)
+    if absent := [name for name in inputs if name not in places]:
+        raise InputError(
+            f"{table.path} has no column {absent[0]!r}, which the network takes as input"
+        )
+    places |= present(targets)
+    known = targets if set(targets) <= set(places) else []
+    return [places[name] for name in inputs], [places[name] for name in known]
+
+
+def _match_places(
+    table: TextTable, layout: Layout, given: list[int]
+) -> tuple[list[int], list[int]]:
+    """The same for a table of the inputs and the `given` targets, or of all the trained columns."""
+    columns = [k for k in range(table.width) if not table.names or table.names[k]]
+    rest = [k for k in columns if k not in given]
+    if len(rest) == len(layout.inputs):
+        empty = sorted(set(layout.inputs) - set(table.places))
+        if not table.names and empty and table.width <= table.places[-1] < layout.width:
+            raise InputError(
+                f"{table.path}: column {empty[0] + 1} is empty; fill it in or remove it"
+            )
+        return rest, []
+    if len(columns) == layout.width:
+        return [columns[k] for k in layout.inputs], [columns[k] for k in layout.targets]
+    needs = f"its {len(layout.inputs)} inputs"
+    if layout.width > len(layout.inputs):
+        needs += f", or all {layout.width} that it was trained on"
+    raise InputError(f"{table.path} has {len(columns)} columns; the network needs {needs}")
+
+
 @dataclass(frozen=True)
 class Rows:
     """A table, with the places of a network's inputs and, if it has them, targets."""
@@ -104,32 +143,11 @@ class Rows:
         """Match columns by name if both files have a header, and otherwise by place."""
         table = read_examples(path, layout)
         given = [k for key in targets for k in find_columns(table, key)]
-        if table.names and layout.input_names:
-            taken = [*layout.input_names, *(layout.target_names or [])]
-            inputs = [_find_name(table, name, taken) for name in layout.input_names]
-            if None in inputs:
-                name = layout.input_names[inputs.index(None)]
-                raise InputError(f"{path} has no column {name!r}, which the network takes as input")
-            found = [_find_name(table, name, taken) for name in layout.target_names or []]
-            known = [] if None in found else [k for k in found if k is not None]
-            return cls(table, [k for k in inputs if k is not None], given or known)
-        columns = [k for k in range(table.width) if not table.names or table.names[k]]
-        rest = [k for k in columns if k not in given]
-        if len(rest) == len(layout.inputs):
-            empty = sorted(set(layout.inputs) - set(table.places))
-            if not table.names and empty and table.width <= table.places[-1] < layout.width:
-                raise InputError(f"{path}: column {empty[0] + 1} is empty; fill it in or remove it")
-            return cls(table, rest, given)
-        if len(columns) == layout.width:
-            known = [columns[k] for k in layout.targets]
-            return cls(table, [columns[k] for k in layout.inputs], given or known)
-        whole = f", or all {layout.width} that it was trained on" * (
-            layout.width > len(layout.inputs)
+        by_name = table.names and layout.input_names
+        inputs, known = (
+            _match_names(table, layout) if by_name else _match_places(table, layout, given)
         )
-        raise InputError(
-            f"{path} has {len(columns)} columns; the network needs its {len(layout.inputs)} inputs"
-            + whole
-        )
+        return cls(table, inputs, given or known)
 
     @classmethod
     def for_network(cls, path: PathLike, network: Network, targets: Sequence[str] = ()) -> "Rows":

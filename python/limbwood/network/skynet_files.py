@@ -17,6 +17,7 @@ from limbwood.network.trained import Network
 SKYNET_UNITS = UNITS[:6]
 _MOST_BYTES = 2_000_000_000
 _TAGS = ("nin", "nh", "nout", "recurrent", "weights", "alphas", "rate", "scale")
+_Line = tuple[int, list[str]]  # its number and words
 
 
 def read_lines(path: Path) -> list[str]:
@@ -24,8 +25,8 @@ def read_lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
 
 
-def _filled_lines(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and words, leaving out blanks and comments."""
+def _filled_lines(lines: list[str]) -> Iterator[_Line]:
+    """Those that are neither blank nor comments."""
     for number, line in enumerate(lines, 1):
         if words := line.partition("#")[0].replace(",", " ").split():
             yield number, words
@@ -41,6 +42,10 @@ def _numbers(path: Path, line: int, words: list[str], count: int | None = None) 
     if count is not None and len(values) != count:
         raise InputError(f"{path}, line {line}: {len(values)} values where {count} are needed")
     return values
+
+
+def _all_numbers(path: Path, lines: Iterable[_Line]) -> np.ndarray:
+    return np.array([value for line in lines for value in _numbers(path, *line)])
 
 
 def _counts(path: Path, line: int, words: list[str], count: int | None = None) -> list[int]:
@@ -94,14 +99,13 @@ def _transform_path(path: Path) -> Path:
 
 
 def _read_transform(path: Path, outputs: int) -> list:
-    lines = _filled_lines(read_lines(path))
-    values = [value for line in lines for value in _numbers(path, *line)]
+    values = _all_numbers(path, _filled_lines(read_lines(path)))
     if len(values) != 1 + 2 * outputs:
         raise InputError(f"{path} must hold a count, then a scale and offset for {outputs} outputs")
     return [core.ColumnMap(offset, scale) for scale, offset in np.reshape(values[1:], (-1, 2))]
 
 
-def _read_tags(path: Path, lines: list[str]) -> dict[str, list[tuple[int, list[str]]]]:
+def _read_tags(path: Path, lines: list[str]) -> dict[str, list[_Line]]:
     tags: dict[str, list] = {tag: [] for tag in _TAGS}
     for line, (tag, *words) in _filled_lines(lines):
         if tag not in tags and not tags["nin"]:
@@ -119,6 +123,43 @@ def _read_tags(path: Path, lines: list[str]) -> dict[str, list[tuple[int, list[s
     return tags
 
 
+def _read_layers(path: Path, tags: dict[str, list[_Line]]) -> tuple[list[int], list[int]]:
+    """Every layer's width, and the activation digit of each after the inputs."""
+    layers = [_counts(path, line, words, 3)[1:] for line, words in tags["nh"]]
+    layers.append(_counts(path, *tags["nout"][0], 2))
+    widths = [_counts(path, *tags["nin"][0])[0], *(width for width, _ in layers)]
+    digits = [digit for _, digit in layers]
+    if max(digits) >= len(SKYNET_UNITS):
+        raise InputError(f"{path}: unknown activation {max(digits)}; they run from 0 to 5")
+    return widths, digits
+
+
+def _read_weights(path: Path, lines: list[_Line], widths: list[int]) -> np.ndarray:
+    """In the core's order, in which each layer's matrix is the transpose of SkyNet's."""
+    weights, sizes = _all_numbers(path, lines), (np.array(widths[:-1]) + 1) * widths[1:]
+    if len(weights) != sizes.sum():
+        raise InputError(
+            f"{path} holds {len(weights)} weights where its layers need {sizes.sum()}; "
+            "it is truncated or damaged"
+        )
+    pieces = zip(np.split(weights, np.cumsum(sizes)[:-1]), widths[1:], strict=True)
+    return np.concatenate([piece.reshape(width, -1).T.ravel() for piece, width in pieces])
+
+
+def _read_classes(path: Path, first: str, tags: dict[str, list[_Line]], outputs: int) -> list[int]:
+    """The softmax groups that we noted in the `first` line, or that the file's form suggests."""
+    if noted := re.fullmatch(r"#classes((?: \d{1,6})+)\s*", first):
+        return list(map(int, noted[1].split()))
+    if tags["scale"] or outputs <= 1 or "coder.txt" in path.name:
+        return []
+    if not tags["rate"]:
+        raise InputError(
+            f"{path} may be truncated: its end does not show whether it classifies. "
+            "If it is whole, say which with: limbwood net import"
+        )
+    return [outputs]
+
+
 def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) -> Network:
     """Read a `network.txt`, to run in double precision.
 
@@ -128,36 +169,9 @@ def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) ->
     path = Path(path)
     lines = read_lines(path)
     tags = _read_tags(path, lines)
-    layers = [_counts(path, line, words, 3)[1:] for line, words in tags["nh"]]
-    layers.append(_counts(path, *tags["nout"][0], 2))
-    widths = [_counts(path, *tags["nin"][0])[0], *(width for width, _ in layers)]
-    digits = [digit for _, digit in layers]
-    if max(digits) >= len(SKYNET_UNITS):
-        raise InputError(f"{path}: unknown activation {max(digits)}; they run from 0 to 5")
-    values = {
-        tag: np.array([value for line in tags[tag] for value in _numbers(path, *line)])
-        for tag in ("weights", "scale")
-    }
-    sizes = (np.array(widths[:-1]) + 1) * widths[1:]
-    if len(values["weights"]) != sizes.sum():
-        raise InputError(
-            f"{path} holds {len(values['weights'])} weights where its layers need {sizes.sum()}; "
-            "it is truncated or damaged"
-        )
-    if classes is None and (noted := re.fullmatch(r"#classes((?: \d{1,6})+)\s*", lines[0])):
-        classes = map(int, noted[1].split())
-    if classes is None:
-        classify = not tags["scale"] and widths[-1] > 1 and "coder.txt" not in path.name
-        if classify and not tags["rate"]:
-            raise InputError(
-                f"{path} may be truncated: its end does not show whether it classifies. "
-                "If it is whole, say which with: limbwood net import"
-            )
-        classes = [widths[-1]] * classify
-    groups = list(classes)
-
-    pieces = zip(np.split(values["weights"], np.cumsum(sizes)[:-1]), widths[1:], strict=True)
-    weights = np.concatenate([piece.reshape(width, -1).T.ravel() for piece, width in pieces])
+    widths, digits = _read_layers(path, tags)
+    weights, scale = _read_weights(path, tags["weights"], widths), _all_numbers(path, tags["scale"])
+    groups = _read_classes(path, lines[0], tags, widths[-1]) if classes is None else list(classes)
     outputs = [] if groups else [core.ColumnMap()] * widths[-1]
     if outputs and digits[-1] and "encoder.txt" not in path.name:
         with explained(
@@ -165,8 +179,8 @@ def read_skynet_network(path: PathLike, classes: Iterable[int] | None = None) ->
             f"the line '{widths[-1]}', then a line '1 0' for each output"
         ):
             outputs = _read_transform(_transform_path(path), widths[-1])
-    noisy = len(values["scale"]) == len(outputs) and np.all(values["scale"] > 0)
-    sigma = 1 / values["scale"] if noisy else []  # in the units of the last layer
+    noisy = len(scale) == len(outputs) and np.all(scale > 0)
+    sigma = 1 / scale if noisy else []  # in the units of the last layer
     with explained(f"in {path}"):
         native = core.Network(
             core.Architecture(widths, digits, groups),

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -46,11 +46,15 @@ class Sheet:
     """A file's columns. Plain text keeps its table, whose preamble may name them."""
 
     path: Path
-    kind: str
     columns: list[Column]
-    lines: np.ndarray | None = None
+    lines: np.ndarray | None = None  # each row's line in the file, from 1
     comments: list[str] = field(default_factory=list)
     text: TextTable | None = None
+    kind: str = "text"
+
+    def place(self, row: int) -> str:
+        """Where a row is in the file, for messages."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def place(self, row: int) -> str:
         """Where a row is in the file, for messages."""
@@ -69,7 +73,7 @@ def open_sheet(path: Path) -> Sheet:
         if re.search(pattern, head):
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    sheet = Sheet(path, kind, *reader(path))
+                    sheet = replace(reader(path), kind=kind)
             except Exception as error:  # each library has its own errors for a damaged file
                 raise InputError(
                     f"cannot read {path} as {kind}: {str(error).strip()[:300]}\n"
@@ -99,7 +103,7 @@ def _text(path: Path) -> Sheet:
         Column(partial(numbers, k), partial(table.text, k), table.is_numeric(k))
         for k in range(min(table.width, MAX_COLUMNS + 1))
     ]
-    return Sheet(path, "text", columns, table.lines, table.preamble, table)
+    return Sheet(path, columns, table.lines, table.preamble, table)
 
 
 def _column(name: str, data: Any, unit: Any = None, description: Any = None) -> Column:
@@ -135,11 +139,11 @@ def _astropy(source: Path | list[str], format: str) -> list[Column]:
     ]
 
 
-def _astropy_file(format: str, path: Path) -> tuple:
-    return (_astropy(path, format),)
+def _astropy_file(format: str, path: Path) -> Sheet:
+    return Sheet(path, _astropy(path, format))
 
 
-def _astropy_text(format: str, start: str, path: Path) -> tuple:
+def _astropy_text(format: str, start: str, path: Path) -> Sheet:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     first = next(i for i, line in enumerate(lines) if re.match(start, line))
     kept = [i for i in range(first, len(lines)) if lines[i].strip()]
@@ -148,7 +152,7 @@ def _astropy_text(format: str, start: str, path: Path) -> tuple:
     shortest = min((len(lines[i].rstrip()) for i in rows[:-1]), default=0)
     if format != "ascii.ecsv" and 0 < len(lines[-1].rstrip()) < shortest:  # fixed widths
         raise ValueError(f"line {len(lines)} is cut short")
-    return columns, np.array(rows) + 1, lines[: rows[0]]
+    return Sheet(path, columns, np.array(rows) + 1, lines[: rows[0]])
 
 
 def _beside_wavelengths(sizes: Mapping[str, tuple[int, ...]]) -> Iterable[str]:
@@ -165,25 +169,19 @@ def _beside_wavelengths(sizes: Mapping[str, tuple[int, ...]]) -> Iterable[str]:
     return [name for name, length in lengths.items() if length == common]
 
 
-def _netcdf(path: Path) -> tuple:
+def _netcdf(path: Path) -> Sheet:
     from scipy.io import netcdf_file
 
     with netcdf_file(path, mmap=False, maskandscale=True) as file:
-        found = file.variables
-        return (
-            [
-                _column(
-                    name,
-                    found[name][:],
-                    getattr(found[name], "units", ""),
-                    getattr(found[name], "long_name", ""),
-                )
-                for name in _beside_wavelengths({name: v.shape for name, v in found.items()})
-            ],
-        )
+        columns = []
+        for name in _beside_wavelengths({name: v.shape for name, v in file.variables.items()}):
+            found = file.variables[name]
+            unit, description = getattr(found, "units", ""), getattr(found, "long_name", "")
+            columns.append(_column(name, found[:], unit, description))
+        return Sheet(path, columns)
 
 
-def _hdf5(path: Path) -> tuple:
+def _hdf5(path: Path) -> Sheet:
     import h5py
 
     with h5py.File(path) as file:
@@ -201,26 +199,26 @@ def _hdf5(path: Path) -> tuple:
             unit = about.get("units", about.get("unit"))
             label = name.removeprefix(group) if shared else name
             columns.append(_column(label, data, unit, about.get("long_name")))
-        return (columns,)
+        return Sheet(path, columns)
 
 
-def _npy(path: Path) -> tuple:
+def _npy(path: Path) -> Sheet:
     array = np.load(path, allow_pickle=False)
     if array.dtype.names:
-        return ([_column(name, array[name]) for name in array.dtype.names],)
+        return Sheet(path, [_column(name, array[name]) for name in array.dtype.names])
     if array.ndim != 2:
         raise ValueError(f"its shape is {array.shape}, not [points, columns]")
     across = array if array.shape[0] <= 6 < array.shape[1] else array.T
-    return ([_column("", values) for values in across[: MAX_COLUMNS + 1]],)
+    return Sheet(path, [_column("", values) for values in across[: MAX_COLUMNS + 1]])
 
 
-def _npz(path: Path) -> tuple:
+def _npz(path: Path) -> Sheet:
     with np.load(path, allow_pickle=False) as file:
         if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
             raise ValueError(f"it unpacks to over {MAX_BYTES / 1e6:g} MB")
         arrays = dict(file)
     names = _beside_wavelengths({name: array.shape for name, array in arrays.items()})
-    return ([_column(name, arrays[name]) for name in names],)
+    return Sheet(path, [_column(name, arrays[name]) for name in names])
 
 
 _REFUSED = (
@@ -230,7 +228,8 @@ _REFUSED = (
     (rb"(?i)\s*<(!doctype )?html", "is a web page; download the raw file"),
 )
 
-_FORMATS: tuple[tuple[bytes, str, Callable[[Path], tuple]], ...] = (
+# A pattern for the file's first bytes, the format's name, and its reader. Anything else is text.
+_FORMATS: tuple[tuple[bytes, str, Callable[[Path], Sheet]], ...] = (
     (rb"\A\x89HDF", "HDF5", _hdf5),
     (rb"\ACDF[\x01\x02]", "netCDF", _netcdf),
     (rb"\A\x93NUMPY", "NumPy", _npy),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from operator import itemgetter
 
-from limbwood.observations.formats import Sheet
+from limbwood.observations.formats import Column, Sheet
 from limbwood.observations.labels import DEPTH_UNITS, WAVELENGTH_UNITS, canonical_unit, classify
 
 _DESCRIPTION = re.compile(
@@ -16,7 +16,16 @@ def name_columns(sheet: Sheet) -> None:
     """Fill in the columns' names, units and descriptions from a text file's preamble."""
     if sheet.text is None:
         return
-    lines, columns = sheet.comments[-200:], sheet.columns
+    lines = sheet.comments[-200:]
+    _apply_header(sheet, lines)
+    _apply_descriptions(sheet.columns, lines)
+    _apply_pyrat_bay_blocks(sheet)
+
+
+def _apply_header(sheet: Sheet, lines: list[str]) -> None:
+    """The names in the line that reads most like a spectrum's header, and any units under it."""
+    assert sheet.text is not None
+    columns = sheet.columns
     splits = ((i, tuple(names)) for i, line in enumerate(lines) for names in _splits(sheet, line))
     candidates = [(i, list(names)) for i, names in dict.fromkeys(splits)]
 
@@ -38,6 +47,9 @@ def name_columns(sheet: Sheet) -> None:
             for column, unit in zip(columns, cells, strict=False):
                 column.unit = unit
 
+
+def _apply_descriptions(columns: list[Column], lines: list[str]) -> None:
+    """Lines such as "Column 2: depth in ppm", which know a column by its number or name."""
     keys = {str(k + 1): column for k, column in enumerate(columns)}
     described = [match.groups() for line in lines if (match := _DESCRIPTION.fullmatch(line))]
     if any(key == "0" for key, _ in described):
@@ -46,8 +58,6 @@ def name_columns(sheet: Sheet) -> None:
     for key, description in described:
         if key.lower() in keys:
             keys[key.lower()].description = description.strip(" ,;\t")
-
-    _apply_pyrat_bay_blocks(sheet)
 
 
 def _splits(sheet: Sheet, line: str) -> Iterator[list[str]]:

@@ -32,6 +32,8 @@ bin bins band edge edges channel boundary bound
 value y data spectrum
 """
 _WORDS = {word: line.split()[0] for line in _SYNONYMS.splitlines() for word in line.split()}
+_MIDDLE = {"center", "centre", "mid"}
+_KNOWN_WORDS = {*_WORDS.values(), "of", "on", "in", "the", *_MIDDLE}
 
 _STAR = r"r[_ ]?(?:star|s|\*|★|⋆)"
 _RATIO = rf"r[_ ]?p(?:l|lanet)?(?:\^?2)?[_ ]?(?:/|over|_)?[_ ]?{_STAR}|radius[_ ]ratio"
@@ -93,32 +95,12 @@ def canonical_unit(text: str) -> str:
 def classify(name: str, unit: str = "", description: str = "") -> Label:
     """Read a name, with the unit and description that its file gives for it."""
     text = _plain(f"{name} {unit}")
-    listed = _words(name)
-    words, extra = set(listed), set(_words(unit)) | set(_words(description))
+    words, extra = set(_words(name)), set(_words(unit)) | set(_words(description))
     if OTHER_QUANTITY.search(f"{text} {_plain(description)}") or words & _NOT_DATA:
         return Label()
-    error = "error" in words
     sides = words & {"low", "high"}
     side = sides.pop() if len(sides) == 1 else ""
-    known = not words - {*_WORDS.values(), "of", "on", "in", "the", "center", "centre", "mid"}
-    lengths = words & WAVELENGTH_UNITS.keys()
-
-    if "depth" in words or "ratio" in words:
-        # The unit or description has the last word, and "Depth (Rp/Rs)" is a ratio.
-        explained = extra & {"depth", "ratio"}
-        named = "ratio" if "ratio" in words else "depth"
-        subject = explained.pop() if len(explained) == 1 else named
-    elif ("width" in words or "half" in words) and (known or "wavelength" in words):
-        subject = "" if "resolution" in text else "width"
-    elif "wavelength" in words or (known and (lengths - {"m"} or ("bin" in words and side))):
-        subject = "width" if (error and not side) or "bins" in text else "wavelength"
-    elif known and "bin" in words and words & {"center", "centre", "mid"}:
-        subject = "wavelength"
-    elif known and not error and words & {"value", "ppm", "percent"}:
-        subject = "value"
-    elif known and error:
-        subject = ""
-    else:
+    if (subject := _subject(text, words, extra, side)) is None:
         return classify(description, unit) if description else Label()
 
     family = WAVELENGTH_UNITS if subject in ("wavelength", "width") else DEPTH_UNITS
@@ -127,7 +109,29 @@ def classify(name: str, unit: str = "", description: str = "") -> Label:
     stated = "scaled" if _SCALED.search(text) or len(units) > 1 else "".join(units)
     extents = words & {"half", "full"} or extra & {"half", "full"}
     extent = "full" if "fullwidth" in text else extents.pop() if len(extents) == 1 else ""
-    return Label(subject, error and subject != "width", side, extent, stated, not subject)
+    error = "error" in words and subject != "width"
+    return Label(subject, error, side, extent, stated, not subject)
+
+
+def _subject(text: str, words: set[str], extra: set[str], side: str) -> str | None:
+    """A Label's subject, from a name's `words` and the `extra` ones; None if they say nothing."""
+    if "depth" in words or "ratio" in words:
+        # The unit or description has the last word, and "Depth (Rp/Rs)" is a ratio.
+        explained = extra & {"depth", "ratio"}
+        named = "ratio" if "ratio" in words else "depth"
+        return explained.pop() if len(explained) == 1 else named
+    if "wavelength" not in words and not words <= _KNOWN_WORDS:
+        return None
+    if "width" in words or "half" in words:
+        return "" if "resolution" in text else "width"
+    lengths = words & WAVELENGTH_UNITS.keys() - {"m"}
+    if "wavelength" in words or lengths or ("bin" in words and side):
+        return "width" if ("error" in words and not side) or "bins" in text else "wavelength"
+    if "bin" in words and words & _MIDDLE:
+        return "wavelength"
+    if "error" in words:
+        return ""
+    return "value" if words & {"value", "ppm", "percent"} else None
 
 
 def _plain(text: str) -> str:

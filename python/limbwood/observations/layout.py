@@ -140,7 +140,7 @@ def _as_told(sheet: Sheet, fields: list[Field], choice: Choice) -> list[Field]:
             raise _Unsettled(f"cannot have a column that holds {role!r}")
         if label.subject == "value" and own.subject in _DEPTHS:
             label = replace(label, subject=own.subject)
-        if not label.unit and _slot(own)[:5] == _slot(label)[:5]:
+        if not label.unit and _slot(own).partition(" ")[0] == _slot(label).partition(" ")[0]:
             label = replace(label, unit=own.unit)
         labels[k] = replace(label, subject="value", bare=False) if label.bare else label
     taken = {_slot(label) for label in labels.values()}
@@ -158,6 +158,7 @@ def _as_told(sheet: Sheet, fields: list[Field], choice: Choice) -> list[Field]:
 
 
 def _slot(label: Label) -> str:
+    """The part that a column plays. Those that start with the same word share their units."""
     if label.subject in _DEPTHS or label.bare:
         return "depth error" if label.error or label.side else "depth"
     if label.subject == "width" or label.side:
@@ -190,31 +191,17 @@ def _holds_numbers(column: Column) -> bool:
 def _choose(fields: list[Field], basis: str) -> Layout:
     fields = [field for field in _attach_bare_errors(fields) if field.label.subject]
     fields = [f for f in fields if _holds_numbers(f.column)]
+    centre, edges, widths = _choose_bins(fields)
+    depth, errors = _choose_depth(fields)
+    width = None if edges else _only(widths, "half_width")
+    return Layout(centre, width, edges, depth, errors, basis)
 
-    def having(subject: str, error: bool | None = False, sided: bool = False) -> list[Field]:
-        return [
-            field
-            for field in fields
-            if field.label.subject == subject
-            and error in (None, field.label.error)
-            and bool(field.label.side) == sided
-        ]
 
-    def only(found: list[Field], role: str) -> Field | None:
-        if len(found) > 1:
-            raise _Unsettled(
-                f"has more than one column that could be the {role}: {', '.join(map(str, found))}",
-                {role: found[0].column.name or found[0].index + 1},
-            )
-        return found[0] if found else None
-
-    def pair(found: list[Field]) -> list[Field]:
-        found = sorted(found, key=lambda field: field.label.side != "low")
-        return found if [field.label.side for field in found] == ["low", "high"] else []
-
-    centre = only(having("wavelength"), "wavelength")
-    sided = having("wavelength", None, True) + having("width", None, True)
-    edges, widths = pair(sided), having("width")
+def _choose_bins(fields: list[Field]) -> tuple[Field | None, list[Field], list[Field]]:
+    """The centres, the two edges, and the columns that could be the widths."""
+    centre = _only(_having(fields, "wavelength"), "wavelength")
+    sided = _sided(fields, "wavelength") + _sided(fields, "width")
+    edges, widths = _pair(sided), _having(fields, "width")
     widths = [field for field in widths if field.label.extent] or widths
     if [field.label.extent for field in widths] in (["half", "full"], ["full", "half"]):
         widths = widths[:1]
@@ -222,13 +209,19 @@ def _choose(fields: list[Field], basis: str) -> Layout:
         raise _Unsettled("does not have one lower and one upper edge for its bins")
     if not (centre or edges):
         raise _Unsettled("has no column of wavelengths")
+    return centre, edges, widths
 
+
+def _choose_depth(fields: list[Field]) -> tuple[Field, list[Field]]:
+    """The depths and their errors. Of depths and radius ratios, the fuller are taken."""
     choices: list[tuple[Field, list[Field]]] = []
     for subject in _DEPTHS:
-        if depth := only(having(subject), "depth") if subject != "value" or not choices else None:
-            errors = pair(having(subject, None, True)) or having(subject, True)
-            if len(errors) > 1 and not errors[0].label.side:
-                only(errors, "depth_error")
+        if subject == "value" and choices:
+            break
+        if depth := _only(_having(fields, subject), "depth"):
+            if not (errors := _pair(_sided(fields, subject))):
+                error = _only(_having(fields, subject, error=True), "depth_error")
+                errors = [error] if error else []
             choices.append((depth, errors))
     if not choices:
         raise _Unsettled("has no column that is named as a transit depth or a radius ratio")
@@ -240,6 +233,28 @@ def _choose(fields: list[Field], basis: str) -> Layout:
     depth, errors = max(choices, key=usable_rows)
     if not errors:
         raise _Unsettled(f"has no column that is named as the error of {depth}")
-    return Layout(
-        centre, None if edges else only(widths, "half_width"), edges, depth, errors, basis
-    )
+    return depth, errors
+
+
+def _having(fields: list[Field], subject: str, *, error: bool = False) -> list[Field]:
+    wanted = subject, error, ""
+    return [f for f in fields if (f.label.subject, f.label.error, f.label.side) == wanted]
+
+
+def _sided(fields: list[Field], subject: str) -> list[Field]:
+    return [field for field in fields if field.label.subject == subject and field.label.side]
+
+
+def _only(found: list[Field], role: str) -> Field | None:
+    if len(found) > 1:
+        raise _Unsettled(
+            f"has more than one column that could be the {role}: {', '.join(map(str, found))}",
+            {role: found[0].column.name or found[0].index + 1},
+        )
+    return found[0] if found else None
+
+
+def _pair(found: list[Field]) -> list[Field]:
+    """The low and the high field, if they are all that were found."""
+    found = sorted(found, key=lambda field: field.label.side != "low")
+    return found if [field.label.side for field in found] == ["low", "high"] else []

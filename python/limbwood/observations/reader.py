@@ -144,34 +144,7 @@ def _depths(
     depth, label = layout.depth.values, layout.depth.label
     error, source = _errors(layout)
     error_unit = layout.errors[0].label.unit
-    names = [column.name.lower() for column in sheet.columns]
-
-    stated, why = label.unit, "as stated"
-    if label.subject == "ratio":
-        stated = units.RADIUS_RATIO if stated in ("", "fraction") else "scaled"
-    elif not stated and re.fullmatch("pltrandep|plntransdep", layout.depth.column.key):
-        stated, why = "percent", "in the NASA Exoplanet Archive's convention"
-    elif not stated and error_unit in DEPTH_UNITS:
-        own = error_unit in units.possible_depth_units(depth, error, ratio=False)
-        stated = error_unit if own else ""
-    standard = not stated and set(CSV_COLUMNS) <= set(names)
-    stated = "fraction" if standard else stated
-
-    if told:
-        unit, why = told, "as told"
-    elif "scaled" in (stated, error_unit):
-        raise units.doubt_about_depths(sheet.path, depth, error, "has an unknown scale on depths")
-    elif stated:
-        unit = stated
-        level = units.typical(units.to_fractions(depth, error, unit)[0])
-        if level > 0.3 or (level < 5e-6 and not standard):
-            raise units.doubt_about_depths(
-                sheet.path, depth, error, f"gives {unit}, an unlikely unit for its depths"
-            )
-    else:
-        ratio, why = label.subject == "value", "from its size"
-        unit = units.settle_depth_unit(sheet.path, depth, error, sheet.comments, ratio=ratio)
-
+    unit, why = (told, "as told") if told else _depth_unit(sheet, layout, error)
     fractions, errors = units.to_fractions(depth, error, unit)
     if error_unit in DEPTH_UNITS and error_unit not in (unit, label.unit):
         if unit == units.RADIUS_RATIO and error_unit != "fraction":
@@ -190,3 +163,31 @@ def _depths(
         )
     notes += [f"depth: {layout.depth}, as {unit.replace('_', ' ')} {why}", f"error: {source}"]
     return fractions, errors, unit
+
+
+def _depth_unit(sheet: Sheet, layout: Layout, error: np.ndarray) -> tuple[str, str]:
+    """The unit that the file states or that its values show, and how that is known."""
+    depth, label, error_unit = layout.depth.values, layout.depth.label, layout.errors[0].label.unit
+    stated, why = label.unit, "as stated"
+    if label.subject == "ratio":
+        stated = units.RADIUS_RATIO if stated in ("", "fraction") else "scaled"
+    elif not stated and re.fullmatch("pltrandep|plntransdep", layout.depth.column.key):
+        stated, why = "percent", "in the NASA Exoplanet Archive's convention"
+    elif not stated and error_unit in DEPTH_UNITS:
+        own = error_unit in units.possible_depth_units(depth, error, ratio=False)
+        stated = error_unit if own else ""
+    standard = not stated and set(CSV_COLUMNS) <= {column.name.lower() for column in sheet.columns}
+    stated = "fraction" if standard else stated
+
+    if "scaled" in (stated, error_unit):
+        raise units.doubt_about_depths(sheet.path, depth, error, "has an unknown scale on depths")
+    if not stated:
+        ratio = label.subject == "value"
+        unit = units.settle_depth_unit(sheet.path, depth, error, sheet.comments, ratio=ratio)
+        return unit, "from its size"
+    level = units.typical(units.to_fractions(depth, error, stated)[0])
+    if level > 0.3 or (level < 5e-6 and not standard):
+        raise units.doubt_about_depths(
+            sheet.path, depth, error, f"gives {stated}, an unlikely unit for its depths"
+        )
+    return stated, why
