@@ -72,7 +72,7 @@ INTERNAL = """
     Result.unwrapped Result.amended TrainingSet.rows_for StudyPlan.members Emulator.outside
     Emulator.columns Emulator.features Emulator.transit Emulator.design Survey.take_up Target.folder
     Network.has_positive_class Network.class_index NetworkOptions.layer_units Workers.if_asked
-    Workers.job_seconds Workers.in_process Curve.from_draws
+    Workers.job_seconds Workers.in_process Curve.from_draws Run.method_named
 """
 
 

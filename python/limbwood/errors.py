@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from numbers import Integral
 from typing import Any
+
+MAX_SEED = 2**64 - 1
 
 
 class InputError(ValueError):
     """Input that the user can correct. The message names the cause and the remedy."""
+
+
+def check_whole(name: str, value: object, least: int, most: int) -> None:
+    """Refuse an argument that is not a whole number within these bounds."""
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")
 
 
 @contextmanager

@@ -60,6 +60,10 @@ class Run:
         problem.default_method = self.method
         return problem
 
+    def method_named(self, name: str | None) -> Method:
+        """Its own method, unless another is named. That one has its defaults."""
+        return self.method if name in (None, self.method.name) else as_method(name)
+
     def study_plan(self, method: str | None = None) -> StudyPlan:
         """The study of this run, with the data read. A `method` named here has its defaults."""
         spectra, variants = tuple(self.spectra()), {}
@@ -76,7 +80,7 @@ class Run:
                 spectra=spectra,
                 name=self.model.planet.name or self.path.stem,
                 variants=variants,
-                method=self.method if method in (None, self.method.name) else as_method(method),
+                method=self.method_named(method),
                 table_error=self.table_error,
                 **dict(self.study),
             )

@@ -139,8 +139,6 @@ class Forward:
 
     def binning(self, spectra: Sequence[Spectrum]) -> "csr_array":
         """The matrix from the model's wavelengths to the bins of `spectra`, all in order."""
-        from scipy.sparse import vstack
-
         for table in self.line_tables()[1:]:  # a coarser table must resolve the bins too
             if table.grid.resolution < 0.9 * self.grid.resolution:
                 own = merge([table.grid, self.grid])
@@ -148,20 +146,12 @@ class Forward:
                     binning_matrix(
                         spectra, own.lower_edges, own.upper_edges, correlated_k=table.correlated_k
                     )
-        flux, blocks = self.sources.star.photon_flux(self.grid), []
-        for spectrum in spectra:
-            weighted = any(channel.throughput for channel in spectrum.instrument.channels)
-            with explained(self._limiting_tables, newline=True):
-                blocks.append(
-                    binning_matrix(
-                        [spectrum],
-                        self.grid.lower_edges,
-                        self.grid.upper_edges,
-                        correlated_k=self.correlated_k,
-                        stellar_flux=flux if weighted else (),
-                    )
-                )
-        return vstack(blocks, format="csr")
+        edges = self.grid.lower_edges, self.grid.upper_edges
+        flux = self.sources.star.photon_flux(self.grid)
+        with explained(self._limiting_tables, newline=True):
+            return binning_matrix(
+                spectra, *edges, correlated_k=self.correlated_k, stellar_flux=flux
+            )
 
     @cached_property
     def matrix(self) -> "csr_array":

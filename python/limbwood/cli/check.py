@@ -116,6 +116,8 @@ def _draws(
     """Why draws from the prior were rejected, and which data none of the rest come near."""
     import numpy as np
 
+    from limbwood.inference.fit_problem import by_dataset
+
     yield f"Of {len(rejections)} draws from the prior, {len(valid)} are valid models"
     for reason, count in zip(
         *np.unique(rejections[rejections > 0], return_counts=True), strict=True
@@ -124,8 +126,7 @@ def _draws(
     if not len(valid):
         return
     predicted = predictions + problem.details(valid, predictions).offsets
-    starts = np.cumsum([len(one) for one in problem.spectra])[:-1]
-    for one, own in zip(problem.spectra, np.split(predicted, starts, axis=1), strict=True):
+    for one, own in zip(problem.spectra, by_dataset(predicted, problem.spectra, 1), strict=True):
         reach = 4 * one.depth_error
         beyond = (one.depth + reach < own.min(axis=0)) | (one.depth - reach > own.max(axis=0))
         if beyond.any():

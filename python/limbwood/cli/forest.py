@@ -18,7 +18,7 @@ from limbwood.cli.options import (
     Threads,
     WorkerCount,
 )
-from limbwood.cli.progress import progress_bar
+from limbwood.cli.progress import progress_bar, step_bar
 
 app = typer.Typer(help="The published random forest on its own.", no_args_is_help=True)
 
@@ -96,10 +96,8 @@ def train(
     training.check_folder(out, overwrite=overwrite)
     given = {"spectra": spectra, "training_set": training_set, "trees": trees}
     options = {key: value for key, value in given.items() if value is not None}
-    with progress_bar("Training", quiet=quiet) as update:
-        settings = Settings(
-            seed, threads or 0, progress=lambda step: update(step.fraction, step.status)
-        )
+    with step_bar("Training", quiet=quiet) as progress:
+        settings = Settings(seed, threads or 0, progress=progress)
         forest, validation = training.train(source, options, tests, settings)
     typer.echo(training.write(forest, validation, out))
 

@@ -17,7 +17,7 @@ from limbwood.inference.method import Settings
 from limbwood.inference.training_rows import ranks, to_targets
 from limbwood.observations import read_spectrum
 from limbwood.run_file import read_run
-from limbwood.text_output import inert
+from limbwood.text_output import aligned, inert
 
 FOREST = "forest.lwf"
 _FIGURES = [f"{name}.{kind}" for name in ("validation", "importance") for kind in ("png", "pdf")]
@@ -136,15 +136,12 @@ def write(forest: RandomForest, validation: Validation, out: Path) -> str:
         save_pixels(render(figure), figure.dpi, out / f"{name}.png")
         save_figure(figure, out / f"{name}.pdf")
 
-    names = column_names(forest)
-    width = max(map(len, names))
-    lines = [f"{'':{width}}      R²  in 68%  in 95%"] + [
-        f"{name:{width}}  {one['r2']:6.3f}  {one['coverage_68']:6.1%}  {one['coverage_95']:6.1%}"
-        for name, one in zip(names, scores.values(), strict=True)
+    rows = [("", "R²", "in 68%", "in 95%")] + [
+        (name, f"{one['r2']:6.3f}", f"{one['coverage_68']:.1%}", f"{one['coverage_95']:.1%}")
+        for name, one in zip(column_names(forest), scores.values(), strict=True)
     ]
-    return "\n".join(
-        [*lines, f"\nOn {len(validation.truths):,} test spectra. Forest: {out / FOREST}"]
-    )
+    footer = f"On {len(validation.truths):,} test spectra. Forest: {out / FOREST}"
+    return f"{aligned(rows, '<>>>')}\n\n{footer}"
 
 
 def load(path: Path) -> RandomForest:

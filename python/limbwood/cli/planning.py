@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from limbwood.cli.options import Overwrite, Quiet, RunFile, Seed, Threads
-from limbwood.cli.progress import progress_bar
+from limbwood.cli.progress import step_bar
 from limbwood.errors import InputError
 from limbwood.files import check_out_folder, check_writable, result_path, save_text
 
@@ -135,14 +135,14 @@ def screen(
     from limbwood.text_output import aligned
 
     described = read_run(run)
-    with progress_bar("Screening", quiet=quiet) as update:
+    with step_bar("Screening", quiet=quiet) as progress:
         found = screen_gases(
             described.model,
             described.spectra(),
             gases or None,
             table_error=described.table_error,
             threads=threads or 0,
-            progress=lambda step: update(step.fraction, step.status),
+            progress=progress,
         )
     rows = [("Gas", "Verdict", "Δχ² without it", "Best fit", "Excluded from")]
     for one in found:

@@ -64,11 +64,18 @@ def _lines(title: str) -> Update:
 
 
 @contextmanager
+def step_bar(title: str, *, quiet: bool) -> Iterator[Callable[["Step"], None]]:
+    """A bar for the `progress` of a method or a job."""
+    with progress_bar(title, quiet=quiet) as update:
+        yield lambda step: update(step.fraction, step.status)
+
+
+@contextmanager
 def resumable_bar(title: str, rerun: str, *, quiet: bool) -> Iterator[Callable[["Step"], None]]:
-    """A bar for a job's `progress`. After Ctrl-C it says what the same command will do."""
+    """A `step_bar` that says after Ctrl-C what the same command will do."""
     try:
-        with progress_bar(title, quiet=quiet) as update:
-            yield lambda step: update(step.fraction, step.status)
+        with step_bar(title, quiet=quiet) as progress:
+            yield progress
     except KeyboardInterrupt:
         typer.echo(f"Interrupted. The same command {rerun}.", err=True)
         raise

@@ -16,7 +16,7 @@ from limbwood.cli.options import (
     Threads,
     WorkerCount,
 )
-from limbwood.cli.progress import progress_bar
+from limbwood.cli.progress import progress_bar, step_bar
 from limbwood.cli.report import present
 from limbwood.files import RESULT, check_out_folder, check_writable, save_finished
 
@@ -42,12 +42,12 @@ def retrieve(
     Writes result.h5, summary.json, samples.csv, figures and report.html. After an interruption,
     the same command takes the run up where it stopped.
     """
-    from limbwood.inference.method import ForeignCheckpoint, as_method
+    from limbwood.inference.method import ForeignCheckpoint
     from limbwood.inference.retrieval import retrieve as solve
     from limbwood.run_file import read_run
 
     described = read_run(run)
-    chosen = described.method if method in (None, described.method.name) else as_method(method)
+    chosen = described.method_named(method)
     if not overwrite:
         refuse_earlier_result(out)
     with progress_bar("Setting up", quiet=quiet):
@@ -57,7 +57,7 @@ def retrieve(
     checkpoint = out / CHECKPOINT
 
     def sample() -> "Result":
-        with progress_bar("Sampling", quiet=quiet) as update:
+        with step_bar("Sampling", quiet=quiet) as progress:
             return solve(
                 problem,
                 chosen,
@@ -66,7 +66,7 @@ def retrieve(
                 workers=workers,
                 scheduler=scheduler,
                 checkpoint=checkpoint,
-                progress=lambda step: update(step.fraction, step.status),
+                progress=progress,
             )
 
     if checkpoint.exists() and not quiet:

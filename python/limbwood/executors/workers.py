@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
-from limbwood.errors import InputError
+from limbwood.errors import InputError, check_whole
 from limbwood.executors.job import Job, Parcel, limit_threads, pack
 from limbwood.executors.pool import Pool, Scheduler, WorkerDied
 
@@ -49,8 +48,8 @@ class Workers:
         self, scheduler: Scheduler = None, workers: int | None = None, threads: int = 0
     ) -> None:
         most = MAX_LOCAL_WORKERS if scheduler is None else MAX_WORKERS
-        if workers is not None and not (isinstance(workers, Integral) and 1 <= workers <= most):
-            raise InputError(f"workers must be a whole number from 1 to {most:,}, not {workers!r}")
+        if workers is not None:
+            check_whole("workers", workers, 1, most)
         from limbwood._native import core
 
         usable = core.available_threads(threads)

@@ -45,15 +45,15 @@ class Calls:
     def valid_share(self, seed: int, batch: int = SHARE_BATCH) -> tuple[float, float]:
         """The share of the prior that the model accepts, and the error of its logarithm."""
         random = np.random.default_rng(seed)
-        while True:
-            valid, draws = self.prior_valid, self.prior_draws
-            error = math.sqrt(1 / valid - 1 / draws) if valid else math.inf
-            if error <= _SHARE_ERROR or draws >= _MOST_SHARE_DRAWS:
-                break
+        while self._share_error() > _SHARE_ERROR and self.prior_draws < _MOST_SHARE_DRAWS:
             self.evaluate(random.random((batch, self.problem.dimensions)), from_prior=True)
-        if not valid:
+        return self.share_so_far()
+
+    def share_so_far(self) -> tuple[float, float]:
+        """As `valid_share`, with no more draws."""
+        if not self.prior_valid:
             raise self.empty_prior(0)
-        return valid / draws, error
+        return self.prior_valid / self.prior_draws, self._share_error()
 
     def diagnostics(self) -> dict[str, object]:
         share = self.prior_valid / self.prior_draws
@@ -65,3 +65,7 @@ class Calls:
             f"only {usable} of {self.count} draws from the priors have a likelihood above zero"
             f"{reasons}; narrow the priors to where the model holds"
         )
+
+    def _share_error(self) -> float:
+        valid = self.prior_valid
+        return math.sqrt(1 / valid - 1 / self.prior_draws) if valid else math.inf

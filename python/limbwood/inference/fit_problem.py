@@ -22,6 +22,9 @@ from limbwood.inference.spread import spread_model
 if TYPE_CHECKING:
     from limbwood.observations import Spectrum
 
+# Depths this close come from one model. Instruction sets differ by a tenth of it.
+SAME_DEPTH = 1e-6
+
 # Each noise parameter's value when it is not given, and its physical limits.
 NOISE = {
     "offset": (0.0, (-math.inf, math.inf)),
@@ -130,11 +133,15 @@ class FitProblem(Problem):
 
     def _likelihood(self) -> Any:
         if "noise" not in vars(self):
-            starts = np.cumsum([len(one) for one in self.spectra])[:-1]
-            errors = np.split(self.model_error, starts)
+            errors = by_dataset(self.model_error, self.spectra)
             parts = zip(self.spectra, errors, self._noise_values, strict=True)
             self.noise = core.GaussianLikelihood(self.model, [_dataset(*part) for part in parts])
         return self.noise
+
+
+def by_dataset(array: np.ndarray, spectra: Sequence["Spectrum"], axis: int = 0) -> list[np.ndarray]:
+    """An array that has the points of all the spectra along `axis`, split into each one's."""
+    return np.split(array, np.cumsum([len(one) for one in spectra])[:-1], axis)
 
 
 def describe_data(data: "Spectrum") -> dict[str, Any]:

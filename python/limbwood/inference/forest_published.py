@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -54,6 +54,7 @@ class PublishedForest(Method):
         The time between checkpoints, if `retrieve` is given a file for them.
     """
 
+    gives_evidence: ClassVar[bool] = False
     spectra: int | None = Field(default=None, ge=10, le=16_000_000)
     training_set: Path | None = None
     features_per_split: PositiveInt | None = None

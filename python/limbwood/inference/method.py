@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import PlainValidator, SerializeAsAny
 
@@ -54,6 +54,7 @@ class Settings:
 class Method(Schema):
     """The options of one way to solve a Problem. A subclass fixes `name` and defines `run`."""
 
+    gives_evidence: ClassVar[bool] = True  # if not, a study refuses it
     name: str
 
     def run(self, problem: "Problem", settings: Settings) -> "Result":

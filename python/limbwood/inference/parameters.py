@@ -16,9 +16,7 @@ class Parameters:
     """Named priors, in the order of the parameter vector."""
 
     def __init__(self) -> None:
-        self.blocks: list[
-            tuple[tuple[str, ...], Prior]
-        ] = []  # each prior, after the names it spans
+        self.blocks: list[tuple[tuple[str, ...], Prior]] = []  # each prior, after its names
         self.limits: dict[str, tuple[float, float]] = {}  # of each value, whether fitted or not
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -20,11 +21,15 @@ def plain(value: Any) -> Any:
     return to_jsonable_python(value, fallback=from_numpy)
 
 
-def differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
-    """A phrase for each entry in which two plain records differ."""
+def differences(old: Any, new: Any, most: int = 5) -> str:
+    """The first few entries in which two plain records differ, in words; empty if none does."""
+    return "; ".join(islice(_differences(old, new, ""), most))
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
     elif repr(old) != repr(new):
         yield f"{path} was {_brief(old)} and is now {_brief(new)}"
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from limbwood.errors import InputError
+from limbwood.errors import MAX_SEED, InputError, check_whole
 from limbwood.executors import Scheduler, Workers
 from limbwood.files import PathLike, check_writable
 from limbwood.inference.method import Method, Progress, Settings, as_method
@@ -50,9 +49,8 @@ def retrieve(
     """
     if not isinstance(problem, Problem):
         raise InputError(f"retrieve takes a Problem, not a {type(problem).__name__}")
-    for name, value, most in (("seed", seed, 2**64 - 1), ("threads", threads, _MOST_THREADS)):
-        if not (isinstance(value, Integral) and 0 <= value <= most):
-            raise InputError(f"{name} must be a whole number from 0 to {most}, not {value!r}")
+    check_whole("seed", seed, 0, MAX_SEED)
+    check_whole("threads", threads, 0, _MOST_THREADS)
     chosen = as_method(problem.default_method if method is None else method)
     path = None if checkpoint is None else Path(checkpoint)
     if path is not None:

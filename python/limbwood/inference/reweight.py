@@ -106,8 +106,8 @@ def reweight(
     """
     began = time.perf_counter()
     priors = plain(problem.describe())["priors"]
-    if changes := list(differences(result.inputs["priors"], priors)):
-        raise InputError(f"reweighting needs the same priors, but {'; '.join(changes[:5])}")
+    if changes := differences(result.inputs["priors"], priors):
+        raise InputError(f"reweighting needs the same priors, but {changes}")
     if not result.is_posterior:
         raise InputError(f"the samples of {result.method} are no posterior; use another method")
     rows, before = thinned(result.weights, draws, seed)

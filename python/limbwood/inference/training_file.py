@@ -18,13 +18,13 @@ import numpy as np
 from limbwood import hdf5_file
 from limbwood.errors import InputError
 from limbwood.files import ADD_OVERWRITE, PathLike, atomic_path, check_writable
+from limbwood.inference.fit_problem import SAME_DEPTH
 from limbwood.inference.records import differences, plain
 from limbwood.inference.training_rows import Chunk
 from limbwood.saver import Saver
 
 _KIND, _VERSION = "training set", 1
 _SAVE_SECONDS = 2
-_SAME_DEPTH = 1e-6  # allows for another kind of processor
 
 
 class Contents(NamedTuple):
@@ -119,13 +119,13 @@ def _resumable(draft: Path, contents: Contents, model: Any, overwrite: bool) -> 
             if not file["progress"][0]:
                 return False
             before = json.loads(file["record"][()]) | {"spectra": len(file["values"])}
-            changes = list(differences(before, plain(contents.record | {"spectra": contents.rows})))
+            changes = differences(before, plain(contents.record | {"spectra": contents.rows}))
             values, depths = file["values"][:1], file["depths"][:1]
         if not changes:
             again = model.predict(values, 1)[0]
-            if again.shape == depths.shape and np.allclose(again, depths, 0, _SAME_DEPTH):
+            if again.shape == depths.shape and np.allclose(again, depths, 0, SAME_DEPTH):
                 return True
-        why = "; ".join(changes[:5]) or "its spectra differ"
+        why = changes or "its spectra differ"
         raise InputError(
             f"{draft} is the checkpoint of another set: {why}. Undo the change, or "
             f"{ADD_OVERWRITE} to start again"

@@ -13,7 +13,7 @@ from limbwood.errors import InputError, explained
 from limbwood.executors import Scheduler, Workers
 from limbwood.files import PathLike
 from limbwood.inference import training_file
-from limbwood.inference.fit_problem import FitProblem
+from limbwood.inference.fit_problem import SAME_DEPTH, FitProblem
 from limbwood.inference.records import differences, plain
 from limbwood.inference.training_rows import (
     TrainingRows,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from limbwood.atmosphere.forward import Forward
 
 _CHUNK_VALUES = 4_000_000  # depths held in memory at once
-_CHECKED_ROWS, _CHECK_TOLERANCE = 64, 1e-6
+_CHECKED_ROWS = 64
 
 
 class TrainingSet:
@@ -176,14 +176,14 @@ class TrainingSet:
         now = plain(problem.describe())
         now["priors"] = {name: now["priors"][name] for name in self.names}
         for key in ("priors", "model"):
-            if changes := list(differences(self.record[key], now.get(key, self.record[key]))):
-                raise self._refusal("; ".join(changes[:5]))
+            if changes := differences(self.record[key], now.get(key, self.record[key])):
+                raise self._refusal(changes)
         # Recomputing some spectra catches all the rest: tables, files, the model's top.
         values, depths = self.binned(problem.spectra, min(self.rows, _CHECKED_ROWS))[:2]
         named = dict.fromkeys(problem.names, 0) | dict(zip(self.names, values.T, strict=True))
         predicted = problem.predict(named)
         worst = np.abs(predicted - depths).max()
-        if not worst <= _CHECK_TOLERANCE:
+        if not worst <= SAME_DEPTH:
             cause = "its opacity tables or other files differ"
             if (top := now.get("top_pressure")) not in (None, self.record["top_pressure"]):
                 cause = f"these data need the top at {top:g} bar; set atmosphere.pressure_range"
@@ -195,24 +195,16 @@ class TrainingSet:
         )
 
     def _matrix(self, spectra: Sequence[Spectrum]) -> Any:
-        from scipy.sparse import eye_array, vstack
+        from scipy.sparse import eye_array
 
         centres = np.concatenate([one.wavelength for one in spectra])
         own = np.asarray(self.record.get("wavelengths", ()))
         if own.shape == centres.shape and np.allclose(own, np.sort(centres), rtol=1e-4):
             return eye_array(len(own), format="csr")[ranks(centres)]  # made for these very bins
-        blocks = [
-            binning_matrix(
-                [one],
-                *self.edges,
-                correlated_k=self.record.get("correlated_k", False),
-                stellar_flux=self._flux
-                if any(c.throughput for c in one.instrument.channels)
-                else (),
-            )
-            for one in spectra
-        ]
-        return vstack(blocks, format="csr")
+        correlated_k = self.record.get("correlated_k", False)
+        return binning_matrix(
+            spectra, *self.edges, correlated_k=correlated_k, stellar_flux=self._flux
+        )
 
 
 def _predict(forward: "Forward", values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwood.errors import InputError
+from limbwood.errors import InputError, check_whole
 from limbwood.inference.calls import Calls
 from limbwood.inference.problem import Problem
 
@@ -62,14 +61,12 @@ class UnitCube:
         limbwood renormalises the prior over the models that are not rejected. Other samplers count
         a rejected model as one of zero likelihood, which lowers their ln Z.
         """
-        if not (isinstance(draws, Integral) and 1 <= draws <= _MOST_DRAWS):
-            raise InputError(f"draws must be a whole number from 1 to {_MOST_DRAWS:,}")
+        check_whole("draws", draws, 1, _MOST_DRAWS)
         if not self.problem.rejection_reasons:
             return 0.0, 0.0
         random, calls = np.random.default_rng(seed), Calls(self.problem, self.threads)
         while left := draws - calls.count:
             unit = random.random((min(left, _BATCH_ROWS), self.problem.dimensions))
             calls.evaluate(unit, from_prior=True)
-        if not calls.prior_valid:
-            raise calls.empty_prior(0)
-        return math.log(draws / calls.prior_valid), math.sqrt(1 / calls.prior_valid - 1 / draws)
+        share, error = calls.share_so_far()
+        return math.log(1 / share), error

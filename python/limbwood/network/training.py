@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwood._native import core
-from limbwood.errors import InputError
+from limbwood.errors import MAX_SEED, InputError, check_whole
 from limbwood.executors import mpi
 from limbwood.files import PathLike, check_writable
 from limbwood.network.options import UNITS, NetworkOptions
@@ -68,34 +68,23 @@ def train_network(
     if scheduler:
         mpi.join()
     options = options or NetworkOptions()
-    if not 0 <= seed < 2**64:
-        raise InputError("seed: give a whole number from 0 to 2**64 - 1")
+    check_whole("seed", seed, 0, MAX_SEED)
     if start and start.layout:
         inputs = by_name(inputs, start.layout.input_names)
     names = column_names(inputs), column_names(targets)
     if validation is not None:
         validation = [*map(by_name, validation, names), *validation[2:]]
-    classes: list[list] = []
-    if classify:
-        if targets is None:
-            raise InputError("a classifier needs targets")
-        given = labels or (start.labels if start else None)
-        classes = _find_labels(targets, need_two=start is None)
-        if given:
-            classes = [np.asarray(group).tolist() for group in given]
+    classes = _classes(targets, labels, start) if classify else []
     training = _tables(classes, inputs, targets, accuracies)
     held = None if validation is None else _tables(classes, *validation)
     widths = [table.shape[1] for table in training[:2]]
     if held and [table.shape[1] for table in held[:2]] != widths:
         raise InputError(f"validation needs {widths[0]} input and {widths[1]} target columns")
 
-    settings = options.native(len(training[0]))
-    settings |= {"seed": seed, "threads": threads or 0, "autoencoder": targets is None}
-    if options.members is None and (targets is None or start):
-        settings["members"] = len(start) if start else 1
-    if start and options.epochs is None and options.steps:
-        settings["epochs"] = 0  # the quick start would undo a close fit
-    shape = _architecture(options, *training[:2], classes, start, autoencoder=targets is None)
+    autoencoder = targets is None
+    settings = _settings(options, len(training[0]), start, autoencoder=autoencoder)
+    settings |= {"seed": seed, "threads": threads or 0}
+    shape = _architecture(options, *training[:2], classes, start, autoencoder=autoencoder)
     job = TrainingJob((shape.widths, shape.units, shape.classes), training, held, settings, start)
     with on_ranks(job, checkpoint) if scheduler else nullcontext(job.begin(checkpoint)) as run:
         native = _drive(run, checkpoint, progress)
@@ -103,10 +92,32 @@ def train_network(
         native,
         labels=classes,
         flat=np.ndim(inputs if targets is None else targets) == 1,
-        layout=_layout(widths[0], widths[1], *names, autoencoder=targets is None),
+        layout=_layout(widths[0], widths[1], *names, autoencoder=autoencoder),
         converged=run.converged,
         history=[_history(run, member) for member in range(settings["members"])],
     )
+
+
+def _classes(
+    targets: ArrayLike | None, labels: Sequence[Sequence] | None, start: Network | None
+) -> list[list]:
+    """Each target column's labels: those given, or the starting network's, or those present."""
+    if targets is None:
+        raise InputError("a classifier needs targets")
+    present = _find_labels(targets, need_two=start is None)
+    given = labels or (start.labels if start else None)
+    return [np.asarray(group).tolist() for group in given] if given else present
+
+
+def _settings(
+    options: NetworkOptions, rows: int, start: Network | None, *, autoencoder: bool
+) -> dict[str, Any]:
+    settings = options.native(rows) | {"autoencoder": autoencoder}
+    if options.members is None and (autoencoder or start):
+        settings["members"] = len(start) if start else 1
+    if start and options.epochs is None and options.steps:
+        settings["epochs"] = 0  # the quick start would undo a close fit
+    return settings
 
 
 def _layout(

@@ -49,6 +49,7 @@ def binning_matrix(
     """Weights [points of every spectrum, cells], for a model that is constant in each cell.
 
     `stellar_flux` is the star's photons per µm in each cell, on any scale; flat by default.
+    It weights only the spectra that have a throughput, as the others are plain averages.
     """
     from scipy.sparse import vstack
 
@@ -57,7 +58,8 @@ def binning_matrix(
         raise InputError("the opacity tables have no wavelengths in the data's range")
     blocks = []
     for spectrum in spectra:
-        matrix, coverage = _weights(spectrum, cells, stellar_flux)
+        weighted = any(channel.throughput for channel in spectrum.instrument.channels)
+        matrix, coverage = _weights(spectrum, cells, stellar_flux if weighted else ())
         _check(spectrum, coverage, cells, correlated_k)
         blocks.append(matrix)
     return vstack(blocks, format="csr")

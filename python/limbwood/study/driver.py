@@ -12,6 +12,7 @@ from limbwood.atmosphere.forward import Forward
 from limbwood.errors import InputError
 from limbwood.executors import Scheduler, WorkerDied, Workers
 from limbwood.files import PathLike
+from limbwood.inference.fit_problem import SAME_DEPTH
 from limbwood.inference.method import Progress
 from limbwood.inference.result import Result
 from limbwood.run_file import read_run
@@ -23,8 +24,6 @@ from limbwood.study.leave_one_out import REFITTED, with_scores
 from limbwood.study.plan import Member, StudyPlan
 from limbwood.study.store import Identity, Store, fit_identity, model_folder
 from limbwood.study.study_file import save_study
-
-_SAME_DEPTH = 1e-6  # instruction sets differ by a tenth of this
 
 
 def run_study(
@@ -156,7 +155,7 @@ class _Driver:
         if member.kind not in ("reference", "variant") or result.fit is None:
             return True
         best = problem_of(self._forward(member), result).predict(result.best, 1)[0]
-        return np.allclose(best, result.fit.best, rtol=0, atol=_SAME_DEPTH)
+        return np.allclose(best, result.fit.best, rtol=0, atol=SAME_DEPTH)
 
     def _unreliable_points(self) -> list[list[int]]:
         """For each model, the points to fit it again without. Earlier refits do not change them."""

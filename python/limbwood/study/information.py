@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from limbwood.errors import InputError
-from limbwood.inference.fit_problem import FitProblem
+from limbwood.errors import InputError, check_whole
+from limbwood.inference.fit_problem import FitProblem, by_dataset
 from limbwood.inference.result import Result
 from limbwood.study.simulation import noise_of
 
@@ -46,8 +46,7 @@ def rank_wavelengths(
     If `around` gives values instead, they hold while the other parameters are drawn. The data's
     depths are not used, so the problem may be that of an observation still to be made.
     """
-    if not 1 <= draws <= MAX_DRAWS:
-        raise InputError(f"draws must be from 1 to {MAX_DRAWS:,}, not {draws}")
+    check_whole("draws", draws, 1, MAX_DRAWS)
     unit = np.random.default_rng(seed).random((max(draws, _PRIOR_DRAWS), problem.dimensions))
     prior = problem.transform(unit)
     logarithmic = np.array([one.logarithmic for one in problem.priors.values()])
@@ -110,9 +109,8 @@ def _information(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`slopes` [points, parameters] are for a step of one prior sigma."""
     values = dict(zip(problem.names, centre.tolist(), strict=True))
-    starts = np.cumsum([len(one) for one in problem.spectra])[:-1]
     fisher, own = np.eye(slopes.shape[1]), []
-    blocks = np.split(slopes, starts), np.split(problem.model_error, starts)
+    blocks = by_dataset(slopes, problem.spectra), by_dataset(problem.model_error, problem.spectra)
     for name, one, block, errors in zip(
         problem.dataset_names, problem.spectra, *blocks, strict=True
     ):

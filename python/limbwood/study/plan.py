@@ -25,7 +25,6 @@ from limbwood.study.comparison import Kind
 
 MAX_VARIANTS, MAX_NAME = 200, 80
 REFERENCE, FLAT = "reference", "flat line"
-_NO_EVIDENCE = ("forest-mn18", "forest-nm20")
 
 _Spectra = Annotated[
     tuple[InstanceOf[Spectrum], ...],
@@ -133,7 +132,7 @@ class StudyPlan(StudyOptions):
                 raise ValueError(f"variants: name each in 1 to {MAX_NAME} printable characters")
         members = self.members()
         for member in members:
-            if member.method.name in _NO_EVIDENCE:
+            if not member.method.gives_evidence:
                 raise ValueError(f"{member.method.name} gives no evidence; use another method")
             if member.kind != "flat" and not member.has_priors():
                 raise ValueError(

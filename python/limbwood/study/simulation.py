@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from limbwood.atmosphere.fitting import raised_for
 from limbwood.atmosphere.model_top import warn_if_clipped
 from limbwood.atmosphere.posterior import warn_if_held
 from limbwood.atmosphere.transit import Transit, listed_spectra
-from limbwood.errors import InputError
-from limbwood.inference.fit_problem import NOISE
+from limbwood.errors import MAX_SEED, InputError, check_whole
+from limbwood.inference.fit_problem import NOISE, by_dataset
 from limbwood.inference.priors import Prior
 from limbwood.observations import Instrument, Spectrum
 from limbwood.observations.spectrum import MAX_POINTS
@@ -63,8 +62,7 @@ def simulate(
     `values` gives each prior of the model a number. A dataset's offset, inflation and error scale
     apply if they are numbers or are in `values`. More `transits` shrink the errors.
     """
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+    check_whole("seed", seed, 0, MAX_SEED)
     spectra, values = [repeated(one, transits) for one in listed_spectra(spectra)], values or {}
     names = [one.name or str(place) for place, one in enumerate(spectra)]
     known = [f"data.{name}.{key}" for name in names for key in NOISE]
@@ -84,8 +82,7 @@ def simulate(
     warn_if_held(forward, vector)
 
     made = []
-    starts = np.cumsum([len(one) for one in spectra])[:-1]
-    for place, (one, depth) in enumerate(zip(spectra, np.split(depths, starts), strict=True)):
+    for place, (one, depth) in enumerate(zip(spectra, by_dataset(depths, spectra), strict=True)):
         offset, covariance = noise_of(one, names[place], values)
         draws = np.random.default_rng([seed, place]).standard_normal(len(one)) * noise
         full = covariance.ndim == 2

@@ -93,8 +93,7 @@ class Store:
                 continue
             if result_key(result) != digest(identity):
                 stored = result.inputs.get("study", {}).get("identity", {})
-                changes = [*differences(stored, identity)][:3]
-                changed.append(f"{member.name}: {'; '.join(changes)}")
+                changed.append(f"{member.name}: {differences(stored, identity, 3)}")
             elif not reproduces(member, result):
                 changed.append(f"{member.name}: the model now gives another spectrum")
             elif result.converged:

@@ -46,9 +46,9 @@ class Emulator:
         )
 
     def check(self, model: Mapping[str, Any]) -> None:
-        if changes := list(differences(self.model, model)):
+        if changes := differences(self.model, model):
             raise InputError(
-                f"the emulator was trained for another model: {'; '.join(changes[:5])}. "
+                f"the emulator was trained for another model: {changes}. "
                 "Undo the change, or train a new one"
             )
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from limbwood.atmosphere.forward import Forward, check_span
 from limbwood.atmosphere.transit import Transit
-from limbwood.errors import InputError
+from limbwood.errors import MAX_SEED, InputError, check_whole
 from limbwood.executors import Scheduler, Workers
 from limbwood.files import PathLike
 from limbwood.inference.method import Method, Progress, as_method
@@ -78,8 +77,7 @@ class Population:
         """
         if spectra is None:
             spectra = min(_SPECTRA_EACH * len(self._ranges) ** 2, _MOST_BY_DEFAULT)
-        if not (isinstance(spectra, Integral) and 1000 <= spectra <= 2_000_000):
-            raise InputError(f"train on 1,000 to 2,000,000 spectra, not {spectra!r}")
+        check_whole("spectra", spectra, 1000, 2_000_000)
 
         def report(fraction: float, status: str) -> None:
             if progress:
@@ -110,8 +108,7 @@ class Population:
         made from other inputs be replaced. A planet's result depends on `seed`, its name and the
         emulator, but not on the workers.
         """
-        if not (isinstance(seed, Integral) and 0 <= seed < 2**64):
-            raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
+        check_whole("seed", seed, 0, MAX_SEED)
         wanted = Corrected(effective_samples=effective_samples).effective_samples
         with Workers(scheduler, workers, threads) as pool:
             survey = Survey(Path(out), self.targets, overwrite=overwrite)

@@ -101,7 +101,7 @@ class Survey(Mapping[str, Result]):
                 continue
             stored = result.inputs.get("population", {})
             if digest(stored) != digest(identity):
-                changed.append(f"{name}: {'; '.join([*differences(stored, identity)][:3])}")
+                changed.append(f"{name}: {differences(stored, identity, 3)}")
             elif result.converged:
                 self._enter(name, result)
         if changed and not self._overwrite:
