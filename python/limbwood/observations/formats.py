@@ -56,10 +56,6 @@ class Sheet:
         """Where a row is in the file, for messages."""
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
-    def place(self, row: int) -> str:
-        """Where a row is in the file, for messages."""
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-
 
 def open_sheet(path: Path) -> Sheet:
     """Open a file by what it holds, not by its name."""
