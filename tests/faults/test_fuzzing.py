@@ -1,9 +1,11 @@
 """A damaged file gives a result or an InputError. bench/fuzz.py tries many more."""
 
+import numpy as np
 import pytest
 
 from faults.fuzzing import TARGETS, fuzz
-from faults.isolation import linux_only
+from faults.isolation import linux_only, verdicts
+from limbwood._native import core
 
 
 @linux_only
@@ -11,3 +13,29 @@ from faults.isolation import linux_only
 def test_damage_is_read_or_refused(name, tmp_path):
     found = fuzz(name, tmp_path, range(12))
     assert [(seed, why) for seed, (kind, why) in enumerate(found) if kind == "fault"] == []
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("name", "kind", "array", "value", "verdict"),
+    [
+        ("emulated", "emulated", "tuning/unaided batches", np.inf, "refused"),
+        ("emulated", "emulated", "tuning/screened steps", 2e9, "done"),
+        ("forest", "journal", "rows/ln_l", 2e9, "refused"),
+    ],
+)
+def test_a_vast_number_in_a_checkpoint_stalls_nothing(name, kind, array, value, verdict, tmp_path):
+    target, path = TARGETS[f"checkpoint/{name}"], tmp_path / name
+    target.write(path)
+    version, arrays = core.read_arrays(path, f"{kind} checkpoint", 99)
+    arrays[array][0] = value
+    core.write_arrays(path, f"{kind} checkpoint", version, arrays)
+    assert verdicts([lambda: target.use(path)])[0][0] == verdict
+
+
+@linux_only
+def test_a_damaged_length_claims_no_memory(tmp_path):
+    target, path = TARGETS["opacity/nemesis.tab"], tmp_path / "nemesis.tab"
+    target.write(path)
+    path.write_bytes(b"\0\0\0\x7f" + path.read_bytes()[4:])
+    assert "truncated, damaged" in verdicts([lambda: target.use(path)])[0][1]

@@ -203,6 +203,11 @@ void Emulated::restore(const ArrayFile& file, const std::filesystem::path& path,
                        const std::string& inputs) {
   Nested nested = nested_;
   nested.restore(file, path, inputs);
+  Tuning tuning = nested.state().tuning;
+  for (const auto& [name, field] : kRecordFields) {
+    if (std::isfinite(count(tuning, name))) continue;
+    throw InputError(path.string() + " is damaged; delete it to start again");
+  }
   Archive archive(step_->archive.points.dimensions, step_->archive.outputs);
   archive.restore(file);
   Emulator emulator = step_->emulator;

@@ -99,6 +99,7 @@ std::optional<Replacement> walk_screened(const ReplaceTask& task, const Screen& 
   const ReplaceTask on_guess{screen.guess, floors.walk,    task.starts, task.guides,
                              task.dead,    task.surviving, task.seed};
   double& steps = tuned(tuning, "screened steps", 1, 8.0 * d)[0];
+  steps = credible_steps(steps, effort, d);
   const Density density = fit_region(task, 0.5 * steps / effort);
   // Strays cannot leave their part, so its weight drifts. Draws on the true model keep it right,
   // where the density covers small parts and draws are cheap.

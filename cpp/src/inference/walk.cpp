@@ -132,6 +132,7 @@ Replacement walk(const ReplaceTask& task, const Density& density, double effort,
   const std::size_t d = task.starts.dimensions;
   Walks walks(task, density, tuning, 0.03);
   double& usual_steps = tuned(tuning, "steps", 1, 8.0 * d)[0];
+  usual_steps = credible_steps(usual_steps, effort, d);
   const double most_steps = effort * kMostSteps * (d + 2);
   Points points = task.starts;
   std::size_t steps = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +15,11 @@ namespace limbwood {
 
 constexpr double kCoordinateMemory = 0.3, kRankMemory = 0.1;  // at which walks may end
 constexpr double kMostSteps = 60;                             // for each dimension
+
+// A walk's tuned length, which a damaged checkpoint must not make endless.
+inline double credible_steps(double steps, double effort, std::size_t dimensions) {
+  return std::clamp(steps, 1.0, 2 * std::max(effort, 1.0) * kMostSteps * (dimensions + 2));
+}
 
 // Metropolis walks within a task's region. They are reversible, and change only when they adapt.
 class Walks {

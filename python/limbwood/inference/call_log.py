@@ -25,9 +25,11 @@ class CallLog:
             "rejections": journal.rows("rejections", dtype=np.uint8),
         }
         self._place = 0
+        # The witnesses hold the best call, and the likelihood has confirmed them.
+        best = journal.rows("witnesses", (problem.dimensions + 1,))[:, -1].max(initial=-np.inf)
         if (
             len({len(column) for column in self._stored.values()}) > 1
-            or not (self._stored["ln_l"] < np.inf).all()
+            or not (self._stored["ln_l"] <= best).all()
             or (self._stored["rejections"] > len(problem.rejection_reasons)).any()
         ):
             raise journal.damaged()

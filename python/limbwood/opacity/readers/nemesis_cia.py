@@ -17,12 +17,18 @@ def recognises(head: bytes, path: Path) -> bool:
     return path.suffix.lower() == ".tab" and b"\0" in head
 
 
-def open_table(path: Path, name: str | None) -> Stored:
-    from scipy.io import FortranFile
+def _record(content: bytes) -> tuple[bytes, bytes]:
+    """The first record, and the rest. SciPy would claim whatever memory a damaged length asks."""
+    end = 4 + int.from_bytes(content[:4], "little")
+    if content[end : end + 4] != content[:4]:
+        raise ValueError("a record does not end where its length says")
+    return content[4:end], content[end + 4 :]
 
-    with FortranFile(path) as file:
-        temperatures = file.read_reals("<f8")
-        values = file.read_reals("<f4").reshape(-1, temperatures.size, 9)
+
+def open_table(path: Path, name: str | None) -> Stored:
+    first, rest = _record(path.read_bytes())
+    temperatures = np.frombuffer(first, "<f8")
+    values = np.frombuffer(_record(rest)[0], "<f4").reshape(-1, temperatures.size, 9)
     wavenumbers = _STEP * np.arange(len(values))
     # The step is not stored, so check it by the place of H2's fundamental band.
     near = (wavenumbers > 3000) & (wavenumbers < 6000)
