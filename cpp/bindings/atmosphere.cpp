@@ -31,14 +31,11 @@ py::array_t<double> spectrum(const Transit& model, const InArray<double>& parame
           "give one value for each of the model's parameters");
   py::array_t<double> depths(model.size());
   double* const out = depths.mutable_data();
-  {
-    const py::gil_scoped_release release;
-    model.spectrum(parameters.data(), out, threads);
-  }
+  without_gil([&] { model.spectrum(parameters.data(), out, threads); });
   return depths;
 }
 
-std::size_t count_rows(const Transit& model, const InArray<double>& parameters) {
+std::size_t parameter_rows(const Transit& model, const InArray<double>& parameters) {
   require(parameters.ndim() == 2 && parameters.shape(1) >= py::ssize_t(model.parameter_count()),
           "parameters must have the shape (rows, parameters)");
   return parameters.shape(0);
@@ -46,7 +43,7 @@ std::size_t count_rows(const Transit& model, const InArray<double>& parameters) 
 
 py::array_t<double> conditions(const Transit& model, const InArray<double>& parameters,
                                const std::vector<std::size_t>& levels) {
-  const std::size_t rows = count_rows(model, parameters), limbs = model.settings().limbs.size();
+  const std::size_t rows = parameter_rows(model, parameters), limbs = model.settings().limbs.size();
   const std::size_t quantities = 2 + model.settings().gases.size();
   py::array_t<double> out({rows, limbs, quantities, levels.size()});
   for (std::size_t row = 0; row < rows; ++row) {
@@ -58,7 +55,7 @@ py::array_t<double> conditions(const Transit& model, const InArray<double>& para
 
 py::array_t<double> contributions(const Transit& model, const InArray<double>& parameters,
                                   const std::vector<std::size_t>& tables) {
-  const std::size_t rows = count_rows(model, parameters), parts = tables.size() + 2;
+  const std::size_t rows = parameter_rows(model, parameters), parts = tables.size() + 2;
   py::array_t<double> out({rows, parts, model.size()});
   for (std::size_t row = 0; row < rows; ++row) {
     model.contributions(parameters.data() + row * parameters.shape(1), tables,
@@ -70,7 +67,7 @@ py::array_t<double> contributions(const Transit& model, const InArray<double>& p
 
 double operations(const Transit& model, const InArray<double>& parameters) {
   double sum = 0;
-  for (std::size_t row = 0, rows = count_rows(model, parameters); row < rows; ++row) {
+  for (std::size_t row = 0, rows = parameter_rows(model, parameters); row < rows; ++row) {
     sum += model.operations(parameters.data() + row * parameters.shape(1));
   }
   return sum;
@@ -78,7 +75,7 @@ double operations(const Transit& model, const InArray<double>& parameters) {
 
 py::array_t<double> transmittance(const Transit& model, const InArray<double>& parameters,
                                   const std::vector<double>& pressures) {
-  const std::size_t rows = count_rows(model, parameters);
+  const std::size_t rows = parameter_rows(model, parameters);
   py::array_t<double> out({pressures.size(), model.size()});
   model.transmittance(parameters.data(), rows, parameters.shape(1), pressures, out.mutable_data());
   return out;

@@ -6,12 +6,6 @@
 namespace limbwood::bindings {
 namespace {
 
-std::size_t rows_of(const InArray<double>& array, std::size_t columns) {
-  require(array.ndim() == 2 && static_cast<std::size_t>(array.shape(1)) == columns,
-          "expected rows with one value for each parameter");
-  return array.shape(0);
-}
-
 // Calls function(pass), which returns None if it was stopped, or else a dict like Nested's. The
 // caller keeps the function alive.
 BambiSampler python_sampler(py::handle function) {
@@ -31,11 +25,7 @@ BambiSampler python_sampler(py::handle function) {
 }
 
 py::dict run_bambi(Bambi& self, py::handle poll) {
-  BambiResult r;
-  {
-    const py::gil_scoped_release release;
-    r = self.run(python_poll(poll));
-  }
+  const BambiResult r = without_gil([&] { return self.run(python_poll(poll)); });
   const py::dict diagnostics(
       "information"_a = r.information, "valid_fraction"_a = r.valid_fraction,
       "predictions"_a = r.predictions, "audits"_a = r.audits, "passes"_a = r.passes,
@@ -50,7 +40,7 @@ py::dict run_bambi(Bambi& self, py::handle poll) {
 
 py::tuple predict_ln_l(const LikelihoodNetworks& self, const InArray<double>& values, bool checked,
                        int threads) {
-  const std::size_t rows = rows_of(values, self.names().size());
+  const std::size_t rows = count_rows(values, self.names().size());
   std::vector<double> ln_l(rows), errors(checked ? rows : 0);
   {
     const py::gil_scoped_release release;
@@ -84,12 +74,12 @@ void register_bambi(py::module_& module) {
            })
       .def("is_dear",
            [](const BambiPass& self, const InArray<double>& unit) {
-             require(rows_of(unit, self.problem.dimensions()) == 1, "expected one row");
+             require(count_rows(unit, self.problem.dimensions()) == 1, "expected one row");
              const py::gil_scoped_release release;
              return self.is_dear(unit.data());
            })
       .def("foresee", [](const BambiPass& self, const InArray<double>& unit) {
-        const std::size_t rows = rows_of(unit, self.problem.dimensions());
+        const std::size_t rows = count_rows(unit, self.problem.dimensions());
         const py::gil_scoped_release release;
         self.foresee(unit.data(), rows);
       });

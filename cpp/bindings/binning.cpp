@@ -39,12 +39,9 @@ py::tuple build(const ArrayPair& cells, const ArrayPair& bins, const ArrayPair& 
   const Response response{from_pair<Curve>(throughput), from_pair<Curve>(fwhm), to_vector(flux)};
   const auto cell_spans = from_pair<Spans>(cells);
   const auto bin_spans = from_pair<Spans>(bins);
-  Binning binning;
   std::vector<double> coverage;
-  {
-    const py::gil_scoped_release release;
-    binning = make_binning(cell_spans, bin_spans, response, &coverage);
-  }
+  Binning binning =
+      without_gil([&] { return make_binning(cell_spans, bin_spans, response, &coverage); });
   return py::make_tuple(std::move(binning), to_array(std::move(coverage)));
 }
 

@@ -1,6 +1,5 @@
 #include "bindings.hpp"
 
-#include <span>
 #include <utility>
 
 #include "limbwood/error.hpp"
@@ -12,19 +11,7 @@
 namespace limbwood::bindings {
 namespace {
 
-using Doubles = InArray<double>;
 using Floats = InArray<float>;
-
-template <class T>
-std::span<const T> view(const InArray<T>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
-
-template <class Call>
-auto without_gil(Call call) {
-  const py::gil_scoped_release release;
-  return call();
-}
 
 void register_trees(py::module_& module) {
   py::class_<PathForest>(module, "PathForest")
@@ -79,7 +66,6 @@ void register_sampler(py::module_& module) {
   py::class_<ForestStatus>(module, "ForestStatus")
       .def_readonly("done", &ForestStatus::done)
       .def_readonly("converged", &ForestStatus::converged)
-      .def_readonly("frozen", &ForestStatus::frozen)
       .def_readonly("at_prior_limit", &ForestStatus::at_prior_limit)
       .def_readonly("calls", &ForestStatus::calls)
       .def_readonly("rounds", &ForestStatus::rounds)

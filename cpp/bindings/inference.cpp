@@ -25,13 +25,6 @@ void take(const py::object& returned, std::size_t count, T* out) {
   std::copy_n(array.data(), count, out);
 }
 
-std::size_t count_rows(const InArray<double>& array, std::size_t columns) {
-  if (array.ndim() != 2 || static_cast<std::size_t>(array.shape(1)) != columns) {
-    throw InputError("expected an array of the shape (rows, " + std::to_string(columns) + ")");
-  }
-  return array.shape(0);
-}
-
 Prior custom_prior(std::size_t size, py::function function) {
   const auto transform = [size, held = shared(std::move(function))](
                              const double* unit, std::size_t rows, std::size_t stride,

@@ -3,24 +3,15 @@
 namespace limbwood::bindings {
 
 void register_common(py::module_& module);
-
 void register_binning(py::module_& module);
-
 void register_opacity(py::module_& module);
-
 void register_inference(py::module_& module);
 void register_nested(py::module_& module);
-
 void register_bambi(py::module_& module);
-
 void register_atmosphere(py::module_& module);
-
 void register_forest(py::module_& module);
-
 void register_network(py::module_& module);
-
 void register_network_model(py::module_& module);
-
 void register_population(py::module_& module);
 
 PYBIND11_MODULE(_core, module) {

@@ -32,7 +32,6 @@ void register_nested(py::module_& module) {
            }),
            "problem"_a, "live_points"_a, "tolerance"_a, "effort"_a, "max_calls"_a, "seed"_a,
            "threads"_a)
-      .def_property_readonly("tuning", [](const Nested& self) { return self.state().tuning; })
       .def("result", [](const Nested& self) { return nested_result(self.result(), self.state()); });
 
   bind_stepper<Emulated>(module, "Emulated")

@@ -21,7 +21,7 @@ bool has_shape(const Table& table, py::ssize_t rows, std::size_t columns) {
          static_cast<std::size_t>(table.shape(1)) == columns;
 }
 
-Examples view(const Architecture& shape, const Tables& tables) {
+Examples examples(const Architecture& shape, const Tables& tables) {
   shape.check();
   const auto& [inputs, targets, accuracies] = tables;
   const py::ssize_t rows = inputs.shape(0);
@@ -35,14 +35,10 @@ Examples view(const Architecture& shape, const Tables& tables) {
 template <class Fill>
 py::array_t<double> per_output(const Network& network, const Table& inputs, Fill fill) {
   const Architecture& shape = network.architecture();
-  require(has_shape(inputs, inputs.shape(0), shape.inputs()), "wrong number of input columns");
-  const std::size_t rows = inputs.shape(0);
+  const std::size_t rows = count_rows(inputs, shape.inputs());
   py::array_t<double> result({rows, shape.outputs()});
   double* const out = result.mutable_data();
-  {
-    const py::gil_scoped_release release;
-    fill(rows, out);
-  }
+  without_gil([&] { fill(rows, out); });
   return result;
 }
 
@@ -139,8 +135,8 @@ void register_predictor(py::module_& module) {
       .def(
           "differentiate",
           [](const Network& network, const Tables& tables, const InArray<float>& direction) {
-            Derivatives found =
-                differentiate(network, view(network.architecture(), tables), to_vector(direction));
+            Derivatives found = differentiate(network, examples(network.architecture(), tables),
+                                              to_vector(direction));
             return py::make_tuple(found.misfit, to_array(std::move(found.gradient)),
                                   to_array(std::move(found.product)));
           },
@@ -199,8 +195,8 @@ void register_training(py::module_& module) {
       .def(py::init([](const Architecture& shape, const Tables& training,
                        const std::optional<Tables>& validation, const py::dict& values,
                        const Network* start) {
-        const Examples rows = view(shape, training);
-        const Examples held = validation ? view(shape, *validation) : Examples{};
+        const Examples rows = examples(shape, training);
+        const Examples held = validation ? examples(shape, *validation) : Examples{};
         const TrainingOptions options = to_options(values);
         const py::gil_scoped_release release;
         return std::make_unique<Training>(shape, rows, held, options, start);

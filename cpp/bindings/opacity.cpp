@@ -8,12 +8,7 @@
 namespace limbwood::bindings {
 namespace {
 
-using Doubles = InArray<double>;
 using Range = std::pair<double, double>;
-
-std::span<const double> view(const Doubles& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 OpacityTable make_table(std::string name, const Doubles& wavelengths, const Doubles& lower_edges,
                         const Doubles& upper_edges, const Doubles& pressures,

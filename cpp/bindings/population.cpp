@@ -11,11 +11,7 @@ namespace {
 // Returns make()'s points as (unit, ln L, ln volume), having run it without the GIL.
 template <class Make>
 py::tuple made_points(const Problem& problem, Make make) {
-  WeightedPoints points;
-  {
-    const py::gil_scoped_release release;
-    points = make();
-  }
+  WeightedPoints points = without_gil(make);
   const std::size_t rows = points.ln_l.size();
   return py::make_tuple(to_array(std::move(points.unit), {rows, problem.dimensions()}),
                         to_array(std::move(points.ln_l)), to_array(std::move(points.ln_volume)));
@@ -24,7 +20,6 @@ py::tuple made_points(const Problem& problem, Make make) {
 }  // namespace
 
 void register_population(py::module_& module) {
-  using Doubles = InArray<double>;
   py::classh<NetworkTransit, Model>(module, "NetworkTransit")
       .def(py::init<std::shared_ptr<Network>, std::vector<NetworkInput>, std::vector<double>, Value,
                     Value>(),
