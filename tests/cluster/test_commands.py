@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import limbwood as lw
-from limbwood.cli.main import main
 
 RUN = """table_error = false
 star.radius = 1.16
@@ -49,18 +48,16 @@ main()
 
 
 @pytest.fixture
-def run_here(tmp_path, monkeypatch):
+def run_here(limbwood, no_figures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("limbwood.report.folder._figures", lambda source: ())
     depths = np.array([0.01462, 0.01449, 0.01478, 0.01480, 0.01466])
     for index in range(6):
         spectrum = lw.Spectrum(np.linspace(1.2, 1.52, 5), 0.02, depths + 2e-5 * index, 6e-5)
         (tmp_path / f"{index}.csv").write_text(spectrum.to_csv())
 
     def run(*words):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(words))
-        assert not stopped.value.code
+        status, _, message = limbwood(*words)
+        assert status == 0, message
 
     return run
 

@@ -68,10 +68,12 @@ def test_a_thread_safe_function_gets_one_blas_thread():
         return -(values["a"] ** 2)
 
     blas = ThreadpoolController().select(user_api="blas")
+    if not blas.info():
+        pytest.skip("this BLAS has no threads that can be limited")
     with blas.limit(limits=2):
         method = lw.Nested(live_points=50, max_calls=50)
         lw.retrieve(lw.Problem(PRIORS, ln_l, thread_safe=True), method, threads=2)
-    assert seen <= {1}
+    assert seen == {1}
 
 
 @pytest.mark.parametrize("where", ["local", "dask"])

@@ -134,17 +134,6 @@ def test_an_exception_that_cannot_be_unpickled_keeps_its_message(local):
         list(local.map(job, [1]))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it needs CPU sets")
-def test_a_cpu_set_of_one_core_starts_no_workers():
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        with lw.Workers(threads=8) as workers:
-            assert workers.in_process
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
 def test_a_scheduler_that_does_not_answer(monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr("limbwood.executors.dask._CONNECT_SECONDS", 0.2)

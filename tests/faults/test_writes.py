@@ -166,8 +166,7 @@ def test_the_longest_names_in_a_long_path(name, tmp_path):
     assert path.stat().st_size > 0
 
 
-def test_a_retrieval_in_a_long_path(tmp_path, monkeypatch):
-    monkeypatch.setattr("limbwood.report.folder._figures", lambda source: ())
+def test_a_retrieval_in_a_long_path(tmp_path, monkeypatch, no_figures):
     folder = shutil.copytree(STORED / "inputs", tmp_path / ("é" * 120) / ("x y" * 80))
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     command("retrieve", "{}", "--out", "{folder}/out", "--method", "forest")(folder / "run.toml")

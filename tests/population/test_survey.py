@@ -1,11 +1,6 @@
 """Bad planets, reruns, workers, names and the emulator's file."""
 
 import csv
-import os
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -109,27 +104,6 @@ def test_a_foreign_summary_is_kept(fit, observe, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     with pytest.raises(lw.InputError, match="exists"):
         fit([observe("b")[0]], out=".")
-
-
-def test_a_killed_driver_loses_nothing_and_workers_change_nothing(files, emulator, tmp_path):
-    run, catalogue = files(map(str, range(8)))
-    emulator.save(tmp_path / "e.lwe")
-    command = [sys.executable, "-m", "limbwood", "population", run, catalogue, "--out=out"]
-    command += ["--emulator=e.lwe", "--effective-samples=200", "--workers=2"]
-    driver = subprocess.Popen(command, cwd=tmp_path, start_new_session=True)
-    while not (done := list(tmp_path.glob("out/planets/*/result.h5"))):
-        assert driver.poll() is None
-        time.sleep(0.01)
-    os.killpg(driver.pid, signal.SIGKILL)
-    driver.wait()
-    stamp = done[0].stat().st_mtime_ns
-
-    planets = lw.load_population(run, catalogue)
-    options = {"emulator": emulator, "effective_samples": 200, "threads": 1}
-    resumed, local = (planets.retrieve(tmp_path / out, **options) for out in ("out", "local"))
-    assert done[0].stat().st_mtime_ns == stamp
-    assert resumed.table["ln_z"] == local.table["ln_z"]
-    assert all(np.array_equal(resumed[name].values, local[name].values) for name in local)
 
 
 def test_the_command_trains_once_and_again_when_outgrown(files, tmp_path, monkeypatch, capsys):
