@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import limbwood as lw
 from faults.fuzzing import TARGETS, fuzz
 from faults.isolation import linux_only, verdicts
 from limbwood._native import core
@@ -34,8 +35,19 @@ def test_a_vast_number_in_a_checkpoint_stalls_nothing(name, kind, array, value, 
 
 
 @linux_only
-def test_a_damaged_length_claims_no_memory(tmp_path):
-    target, path = TARGETS["opacity/nemesis.tab"], tmp_path / "nemesis.tab"
-    target.write(path)
-    path.write_bytes(b"\0\0\0\x7f" + path.read_bytes()[4:])
-    assert "truncated, damaged" in verdicts([lambda: target.use(path)])[0][1]
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.tab", b"\0\0\0\x7f" + bytes(40)), ("a.pickle", b"(dp0\nS'\\xff'\nr\0\0\0\x7f.")],
+)
+def test_a_damaged_length_claims_no_memory(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    assert "truncated, damaged" in verdicts([lambda: lw.load_table("H2-He", tmp_path / name)])[0][1]
+
+
+def test_names_that_are_not_text_are_refused(tmp_path):
+    TARGETS["network/likelihood.lwn"].write(path := tmp_path / "a.lwn")
+    version, arrays = core.read_arrays(path, "likelihood networks", 99)
+    arrays["names/0"][0] = 255
+    core.write_arrays(path, "likelihood networks", version, arrays)
+    with pytest.raises(lw.InputError, match=r"a\.lwn is truncated, damaged"):
+        lw.LikelihoodNetworks.load(path)

@@ -108,6 +108,19 @@ def test_unknown_units_and_missing_files_are_named(tmp_path):
         load_table(name, tmp_path / "absent.h5")
 
 
+def test_a_text_pickle_of_python_2_is_read(tmp_path):
+    """Its arrays' bytes are quoted strings, which are not ASCII."""
+    raw = "".join(f"\\x{byte:02x}" for byte in np.array([300.0, 900.0], "<f8").tobytes())
+    array = (
+        "cnumpy.core.multiarray\n_reconstruct\n(cnumpy\nndarray\n(I0\ntS'b'\ntR(I1\n(L2L\nt"
+        f"cnumpy\ndtype\n(S'f8'\nI0\nI1\ntR(I3\nS'<'\nNNNI-1\nI-1\nI0\ntbI00\nS'{raw}'\ntb"
+    )
+    row = "(F1e-55\nF1e-55\nl"
+    text = f"(dp0\nS't'\n{array}sS'wno'\n{array}sS'xsecarr'\n({row}{row}ls."
+    (tmp_path / "a.db").write_text(text)
+    assert load_table("H2-He", tmp_path / "a.db").temperatures.tolist() == [300, 900]
+
+
 def test_a_pickle_runs_nothing(tmp_path):
     class MakesAFile:
         def __reduce__(self):

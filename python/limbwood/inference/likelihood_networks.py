@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from limbwood._native import core
 from limbwood.errors import InputError
-from limbwood.files import PathLike, check_writable, result_path
+from limbwood.files import PathLike, check_writable, reading, result_path
 from limbwood.inference.problem import as_rows
 from limbwood.inference.result import Result
 
@@ -21,7 +21,7 @@ class LikelihoodNetworks:
     """Networks that predict ln L from parameter values, and know where they can be trusted."""
 
     def __init__(self, native: Any) -> None:
-        self.native = native
+        self.native, self._names = native, native.names
 
     @classmethod
     def load(cls, source: Result | PathLike) -> Self:
@@ -35,7 +35,12 @@ class LikelihoodNetworks:
         path = result_path(source)
         if h5py.is_hdf5(path):
             return cls._of(load_result(path), str(path))
-        return cls(core.LikelihoodNetworks.load(path))
+        return cls._read(path)
+
+    @classmethod
+    def _read(cls, path: Path) -> Self:
+        with reading(path, "save it again"):
+            return cls(core.LikelihoodNetworks.load(path))
 
     @classmethod
     def _of(cls, result: Result, name: str) -> Self:
@@ -44,7 +49,7 @@ class LikelihoodNetworks:
         with TemporaryDirectory() as folder:
             result.networks.tofile(path := Path(folder, "networks"))
             try:
-                return cls(core.LikelihoodNetworks.load(path))
+                return cls._read(path)
             except InputError as error:
                 raise InputError(str(error).replace(str(path), name)) from None
 
@@ -61,7 +66,7 @@ class LikelihoodNetworks:
     @property
     def names(self) -> list[str]:
         """The parameters, in the order that rows of values have them."""
-        return self.native.names
+        return list(self._names)
 
     def __len__(self) -> int:
         return len(self.native)

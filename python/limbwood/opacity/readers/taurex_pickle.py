@@ -3,6 +3,7 @@
 import mmap
 import pickle
 import pickletools
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -12,6 +13,8 @@ from limbwood.errors import InputError
 from limbwood.opacity.readers.keyed import from_keys
 from limbwood.opacity.stored import Stored, microns, slicer
 from limbwood.opacity.table import AMAGAT
+
+_CLAIMS = ("FRAME", "PUT", "LONG_BINPUT")  # the codes whose number is taken on trust
 
 
 class _Type:
@@ -72,11 +75,12 @@ def recognises(head: bytes, path: Path) -> bool:
 def _check_lengths(file: IO[bytes]) -> None:
     """The unpickler claims whatever memory a damaged length or index asks for."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if content[:1] != b"\x80":  # pickletools cannot read Python 2's text protocol
-            return
-        for code, argument, _ in pickletools.genops(cast(IO[bytes], content)):
-            if code.name in ("FRAME", "PUT", "LONG_BINPUT") and cast(int, argument) > len(content):
-                raise ValueError(f"a {code.name} lies beyond the file's end")
+        while True:
+            with suppress(UnicodeDecodeError):  # at Python 2's raw strings; go on after them
+                for code, argument, _ in pickletools.genops(cast(IO[bytes], content)):
+                    if code.name in _CLAIMS and cast(int, argument) > len(content):
+                        raise ValueError(f"a {code.name} lies beyond the file's end")
+                return
 
 
 def open_table(path: Path, name: str | None) -> Stored:
