@@ -84,15 +84,6 @@ def check_out_folder(out: Path, names: Iterable[str] = (), *, overwrite: bool = 
     refuse_existing(*(out / name for name in names), overwrite=overwrite)
 
 
-def changed_results(folder: Path, job: str, changes: list[str], replaced: str) -> InputError:
-    """The refusal of a folder whose results came from other inputs than the `job` now has."""
-    return InputError(
-        f"{folder} holds results that do not match {job} ({len(changes):,} in all):\n  "
-        + "\n  ".join(changes[:10])
-        + f"\nWrite elsewhere, or {ADD_OVERWRITE} to replace {replaced}. The others are kept"
-    )
-
-
 def check_writable(path: PathLike, *, overwrite: bool = True) -> None:
     """Refuse now, before any work, a file that could not be written after it."""
     target = Path(path)

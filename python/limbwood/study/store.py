@@ -11,13 +11,13 @@ import numpy as np
 from limbwood.atmosphere.fitting import assemble_fit
 from limbwood.atmosphere.forward import Forward
 from limbwood.errors import InputError
-from limbwood.files import RESULT, changed_results, check_out_folder, refuse_existing, save_finished
+from limbwood.files import RESULT, check_out_folder, refuse_existing, save_finished
 from limbwood.inference.priors import CustomPrior
 from limbwood.inference.records import differences, plain
 from limbwood.inference.result import Result
-from limbwood.inference.result_file import load_result
 from limbwood.study.digests import digest, response_digest, without_folders
 from limbwood.study.plan import Member
+from limbwood.study.standing import standing
 from limbwood.study.study_file import STUDY, result_key
 
 Identity = dict[str, Any]
@@ -82,26 +82,23 @@ class Store:
         self, wanted: Mapping[Member, Identity], reproduces: Callable[[Member, Result], bool]
     ) -> dict[Member, Result]:
         """The stored results that stand. One made from something else is refused or passed over."""
-        found, changed = {}, []
-        for member, identity in wanted.items():
-            if not (path := self._folder(member) / RESULT).exists():
-                continue
-            try:
-                result = load_result(path)
-            except InputError as error:
-                changed.append(str(error))
-                continue
-            if result_key(result) != digest(identity):
+
+        def change(member: Member, result: Result) -> str | None:
+            if result_key(result) != digest(wanted[member]):
                 stored = result.inputs.get("study", {}).get("identity", {})
-                changed.append(f"{member.name}: {differences(stored, identity, 3)}")
-            elif not reproduces(member, result):
-                changed.append(f"{member.name}: the model now gives another spectrum")
-            elif result.converged:
-                found[member] = result
-        if changed and not self.overwrite:
-            replaced = "these and whatever depends on them"
-            raise changed_results(self.out, "this study", changed, replaced)
-        return found
+                return f"{member.name}: {differences(stored, wanted[member], 3)}"
+            if not reproduces(member, result):
+                return f"{member.name}: the model now gives another spectrum"
+            return None
+
+        found = standing(
+            {member: self._folder(member) / RESULT for member in wanted},
+            change,
+            overwrite=self.overwrite,
+            refusal=f"{self.out} holds results that do not match this study",
+            replaced="these and whatever depends on them",
+        )
+        return dict(found)
 
     def checkpoint_stem(self, member: Member, identity: Identity) -> Path:
         """Named for the identity, so that a changed model never meets another's checkpoint."""

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from limbwood.errors import InputError
-from limbwood.files import RESULT, changed_results, check_out_folder, refuse_existing, save_finished
+from limbwood.files import RESULT, check_out_folder, refuse_existing, save_finished
 from limbwood.inference.records import differences
 from limbwood.inference.result import Result
 from limbwood.inference.result_file import load_result
 from limbwood.report.folder import REPORT_FILES
 from limbwood.study.digests import digest
 from limbwood.study.population.target import Target
+from limbwood.study.standing import standing
 from limbwood.text_output import save_csv
 
 SUMMARY, EMULATOR = "summary.csv", "emulator.lwe"
@@ -90,27 +91,22 @@ class Survey(Mapping[str, Result]):
 
     def take_up(self, identities: Mapping[str, Any]) -> list[str]:
         """Enter the stored results that stand, and return the names that are left to fit."""
-        changed = []
-        for name, identity in identities.items():
-            if not (path := self.folder / self._files[name]).exists():
-                continue
-            try:
-                result = load_result(path)
-            except InputError as error:
-                changed.append(str(error))
-                continue
-            stored = result.inputs.get("population", {})
-            if digest(stored) != digest(identity):
-                changed.append(f"{name}: {differences(stored, identity, 3)}")
-            elif result.converged:
-                self._enter(name, result)
-        if changed and not self._overwrite:
-            raise changed_results(self.folder, "this catalogue and model", changed, "these")
+
+        def change(name: str, result: Result) -> str | None:
+            stored, identity = result.inputs.get("population", {}), identities[name]
+            same = digest(stored) == digest(identity)
+            return None if same else f"{name}: {differences(stored, identity, 3)}"
+
+        files = {name: self.folder / self._files[name] for name in identities}
+        refusal = f"{self.folder} holds results that do not match this catalogue and model"
+        for name, result in standing(files, change, overwrite=self._overwrite, refusal=refusal):
+            self._enter(name, result)
         return [name for name in identities if name not in self]
 
     def add(self, name: str, identity: Any, result: Result) -> None:
         path = self.folder / self._files[name]
-        path.parent.mkdir(exist_ok=True)
+        with suppress(OSError):  # then the saving fails too, and puts the result elsewhere
+            path.parent.mkdir(exist_ok=True)
         for report in REPORT_FILES:  # of the result that this one replaces
             (path.parent / report).unlink(missing_ok=True)
         marked = result.amended(inputs=result.inputs | {"population": identity})
