@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from limbwood.atmosphere.forward import Forward, check_span
 from limbwood.atmosphere.transit import Transit
 from limbwood.errors import MAX_SEED, InputError, check_whole
 from limbwood.executors import Scheduler, Workers
-from limbwood.files import PathLike
+from limbwood.files import PathLike, save_finished
 from limbwood.inference.method import Method, Progress, as_method
 from limbwood.inference.priors import Prior
 from limbwood.observations import wavelength_range
@@ -136,8 +137,11 @@ class Population:
                         calls += found.model_calls
                     if progress:
                         progress(Progress(done / len(left), calls, f"{done:,} of {len(left):,}"))
-            finally:
-                survey.write_summary()
+            except BaseException:
+                with suppress(OSError):  # a full disk must not hide where a result was put instead
+                    survey.write_summary()
+                raise
+            survey.write_summary()
         return survey
 
     @cached_property
@@ -216,7 +220,7 @@ class Population:
         except InputError:
             pass
         emulator = self.train(threads=threads, progress=progress)
-        emulator.save(path, overwrite=True)
+        save_finished(partial(emulator.save, overwrite=True), path)
         return emulator
 
 
