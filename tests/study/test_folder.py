@@ -129,7 +129,10 @@ def test_an_unconverged_model_has_no_ln_b_and_can_be_taken_further(run_file, com
 
 def test_an_unconverged_reference_stops_the_study(run_file, tmp_path):
     study = lw.run_study(run_file("max_calls = 500\n"), tmp_path / "out", threads=1)
-    assert (len(study.models), study.converged, study.ln_b) == (1, False, {})
+    assert (len(study.models), study.converged) == (1, False)
+    record = json.loads((tmp_path / "out/study.json").read_text())
+    for found in study.ln_b, lw.load_study(tmp_path / "out").ln_b, record["ln_b_error"]:
+        assert found == record["ln_b"] == {"H2O": None, "CO2": None}
 
 
 def test_a_model_that_fails_does_not_stop_the_others(run_file, tmp_path):

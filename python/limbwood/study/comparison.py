@@ -1,6 +1,6 @@
 """A finished study: its models, and what their results say together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,6 +39,7 @@ class Study:
 
     name: str
     models: tuple[StudyModel, ...]
+    planned_gases: tuple[str, ...] = ()  # to be left out in turn, whether fitted yet or not
 
     @property
     def reference(self) -> StudyModel:
@@ -61,7 +62,8 @@ class Study:
     @property
     def ln_b(self) -> dict[str, float | None]:
         """ln Z with each gas minus ln Z without it; None if either fit has not converged."""
-        return {gas: one.ln_b if one.converged else None for gas, one in self.gases.items()}
+        found = {gas: one.ln_b if one.converged else None for gas, one in self.gases.items()}
+        return dict.fromkeys(self.planned_gases) | found
 
     @property
     def upper_limits(self) -> list[UpperLimit]:
@@ -84,7 +86,7 @@ def deciding_points(model: StudyModel) -> list[int]:
     return [found.point] if could else []
 
 
-def compare(name: str, fits: Sequence[Fitted]) -> Study:
+def compare(name: str, fits: Sequence[Fitted], planned_gases: Iterable[str] = ()) -> Study:
     """The study of these fits, of which the first is the reference."""
     scores = [leave_one_out(one.result) for one in fits]
     models = []
@@ -99,4 +101,4 @@ def compare(name: str, fits: Sequence[Fitted]) -> Study:
                 edges=prior_edges(one.result),
             )
         )
-    return Study(name, tuple(models))
+    return Study(name, tuple(models), tuple(planned_gases))

@@ -145,7 +145,7 @@ class _Driver:
                 if not refitted:
                     result = result.amended(diagnostics={REFITTED: {}})
                 fits.append(Fitted(one.name, one.kind, result, one.gas, model_folder(one)))
-        return compare(name, fits)
+        return compare(name, fits, (one.gas for one in self.members if one.gas))
 
     def _finished(self, members: list[Member]) -> dict[Member, Result]:
         return self.store.finished({one: self.identities[one] for one in members}, self._reproduces)

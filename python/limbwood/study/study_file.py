@@ -52,4 +52,4 @@ def load_study(folder: PathLike) -> Study:
             fits.append(Fitted(entry["name"], entry["kind"], result, entry["gas"], entry["folder"]))
         if not fits:
             raise InputError(f"{path} lists no models; run limbwood study again")
-        return compare(str(record["name"]), fits)
+        return compare(str(record["name"]), fits, record["ln_b"])

@@ -9,12 +9,12 @@ from limbwood.text_output import aligned
 
 def study_record(study: Study) -> dict[str, Any]:
     """What study.json says of the findings. Unconverged evidences are null."""
-    gases = study.gases
+    errors = {gas: one.error for gas, one in study.gases.items() if one.converged}
     return {
         "name": study.name,
         "converged": study.converged,
         "ln_b": study.ln_b,
-        "ln_b_error": {gas: one.error if one.converged else None for gas, one in gases.items()},
+        "ln_b_error": {gas: errors.get(gas) for gas in study.ln_b},
         "upper_limits": [asdict(limit) for limit in study.upper_limits],
         "warnings": study_warnings(study),
         "models": [_model_record(model) for model in study.models],
