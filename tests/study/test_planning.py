@@ -108,3 +108,11 @@ def test_the_screen_command_tries_every_table(run_file, command):
     assert status == 0
     assert text.splitlines()[1].split()[:2] == ["H2O", "favoured"]
     assert all(gas in text for gas in ("CO2", "CH4", "NH3", "SO2"))
+
+
+def test_the_background_of_a_log_ratio_prior_is_not_ranked():
+    model = planet().model_copy(update={"chemistry": lw.LogRatio(gases=("H2O", "CO2"))})
+    problem = model.problem(BINS, table_error=False)
+    ranking = lw.rank_wavelengths(problem, draws=10)
+    assert set(problem.names) - set(ranking.names) == {"gases.H2+He"}
+    assert ranking.bits.shape == (len(BINS), 3) and (ranking.total_bits > 0).all()

@@ -7,6 +7,7 @@ import numpy as np
 
 from limbwood.errors import InputError, check_whole
 from limbwood.inference.fit_problem import FitProblem, by_dataset
+from limbwood.inference.priors import CentredLogRatio
 from limbwood.inference.result import Result
 from limbwood.study.simulation import noise_of
 
@@ -72,14 +73,17 @@ def rank_wavelengths(
             bits, total, count = bits + lost, total + gained, count + 1
     if not count:
         raise InputError("the model rejected every draw; run limbwood check to see why")
+    # Of fractions that sum to 1, the model does not read the background's.
+    shares = [isinstance(problem.priors[problem.names[i]], CentredLogRatio) for i in ranked]
+    kept = (np.asarray(total) != 0) | ~np.array(shares, dtype=bool)
     parts = zip(problem.dataset_names, problem.spectra, strict=True)
     return Ranking(
-        [problem.names[place] for place in ranked],
+        [problem.names[place] for place in ranked[kept]],
         [name for name, one in parts for _ in range(len(one))],
         np.concatenate([one.wavelength for one in problem.spectra]),
         np.concatenate([one.half_width for one in problem.spectra]),
-        np.asarray(bits) / count,
-        np.asarray(total) / count,
+        np.asarray(bits)[:, kept] / count,
+        np.asarray(total)[kept] / count,
     )
 
 
