@@ -36,21 +36,25 @@ void register_nested(py::module_& module) {
 
   bind_stepper<Emulated>(module, "Emulated")
       .def(py::init([](const Problem& problem, std::size_t live_points, double tolerance,
-                       double effort, double training, std::int64_t max_calls, std::uint64_t seed,
-                       int threads) {
+                       double effort, double training, std::size_t effective_samples,
+                       std::int64_t max_calls, std::uint64_t seed, int threads) {
              return Emulated(problem, {live_points, tolerance, max_calls, seed, threads},
-                             {effort, training});
+                             {effort, training, effective_samples});
            }),
-           "problem"_a, "live_points"_a, "tolerance"_a, "effort"_a, "training"_a, "max_calls"_a,
-           "seed"_a, "threads"_a)
+           "problem"_a, "live_points"_a, "tolerance"_a, "effort"_a, "training"_a,
+           "effective_samples"_a, "max_calls"_a, "seed"_a, "threads"_a)
       .def("result",
-           [](const Emulated& self) { return nested_result(self.result(), self.state()); })
+           [](const Emulated& self) {
+             py::dict found = nested_result(self.result(), self.state());
+             found["seconds"] = self.seconds();
+             return found;
+           })
       .def("record", [](const Emulated& self) {
         const EmulatedRecord record = self.record();
         return py::dict("walks"_a = record.walks, "accepted"_a = record.accepted,
                         "network_calls"_a = record.network_calls, "strays"_a = record.strays,
                         "unaided_batches"_a = record.unaided_batches,
-                        "trainings"_a = record.trainings);
+                        "trainings"_a = record.trainings, "last_calls"_a = record.last_calls);
       });
 }
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <filesystem>
 
+#include "emulation/last_stage.hpp"
 #include "emulation/screened_walk.hpp"
 #include "known_problems.hpp"
 #include "limbwood/fit_problem.hpp"
@@ -78,6 +79,41 @@ TEST_CASE("walks on a wrong guess leave the evidence right") {
   CAPTURE(trial.unconverged);
   CHECK(trial.sound());
   CHECK(accepted > 8 * 600);  // so the guess was used
+}
+
+TEST_CASE("a last stage on a wrong guess keeps both modes, and the evidence") {
+  Problem::Function guess = two_peaks;
+  double most_error = 0.1;
+  SUBCASE("the truth") { most_error = 0.03; }
+  SUBCASE("noise") { guess = noise; }
+  SUBCASE("blind to a mode") {
+    guess = [](Values x) { return std::log(peak(x, 0.3, 0.06) + 1e-300); };
+    most_error = 0.2;
+  }
+  SUBCASE("blind to a tail") {
+    guess = [](Values x) { return x[0] < 0.25 ? -1e9 : two_peaks(x); };
+  }
+  const Problem problem = box_problem(2, 0, 1, two_peaks), guessed = box_problem(2, 0, 1, guess);
+  constexpr int kRuns = 8;
+  double bias = 0, narrow = 0, quoted = 0;
+  for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
+    Nested run(problem, {.live_points = 600, .seed = seed, .threads = 1});
+    NestedResult result = run.run();
+    Evaluator truth(problem, 1), on_guess(guessed, 1);
+    const emulation::Blend blend(run.state());
+    emulation::LastStage stage(blend, emulation::make_shortlist(blend, on_guess, 4000, seed), 4000);
+    while (!stage.finished()) stage.step(truth);
+    stage.improve(problem, run.state(), result);
+    CHECK(result.converged());
+    bias += (result.ln_z - std::log(2)) / kRuns;
+    quoted += result.ln_z_error / kRuns;
+    for (std::size_t i = 0; i < result.weights.size(); ++i) {
+      narrow += result.values[2 * i] > 0.7 ? result.weights[i] / kRuns : 0;
+    }
+  }
+  CHECK(quoted < most_error);
+  CHECK(std::abs(bias) < 3 * quoted / std::sqrt(kRuns));
+  CHECK(std::abs(narrow - 0.5) < 0.5 * most_error);
 }
 
 TEST_CASE("emulated finds a linear fit's evidence in few calls, and resumes exactly") {

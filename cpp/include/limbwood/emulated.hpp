@@ -9,9 +9,15 @@
 
 namespace limbwood {
 
+namespace emulation {
+class LastStage;
+}
+
 struct EmulatedOptions {
   double effort = 1;    // above 1, the walks are longer, so that they forget their starts better
   double training = 1;  // above 1, more time goes into the network, which saves true calls
+  // If not 0, a last stage of importance sampling goes on to so many, and gives ln Z afresh.
+  std::size_t effective_samples = 0;
 };
 
 // How well the network has served. None of it bears on whether the answer is right.
@@ -21,6 +27,7 @@ struct EmulatedRecord {
   double strays = 0;           // starts that the network was blind to, which took true walks
   double unaided_batches = 0;  // those made on the true model alone
   double trainings = 0;
+  double last_calls = 0;  // true calls of the last stage
 };
 
 // Nested sampling whose walks run on a network that learns the predicted data. The true model
@@ -31,13 +38,14 @@ class Emulated {
   explicit Emulated(const Problem& problem, NestedOptions nested = {},
                     EmulatedOptions options = {});
 
-  bool finished() const { return nested_.finished(); }
+  bool finished() const;
   void step(const Poll& poll = {});
   NestedResult run(const Poll& poll = {});
-  NestedResult result() const { return nested_.result(); }
-  NestedProgress progress() const { return nested_.progress(); }
+  NestedResult result() const;
+  NestedProgress progress() const;
   const NestedState& state() const { return nested_.state(); }
   EmulatedRecord record() const;
+  double seconds() const;
 
   void save(const std::filesystem::path& path, const std::string& inputs = {}) const;
   void restore(const std::filesystem::path& path, const std::string& inputs = {}) {
@@ -56,8 +64,14 @@ class Emulated {
 
  private:
   class Step;
+  bool last_stage_is_due() const;
+
+  Problem problem_;
+  NestedOptions options_;
+  std::size_t wanted_;
   std::unique_ptr<Step> step_;
   Nested nested_;
+  std::unique_ptr<emulation::LastStage> last_;
 };
 
 }  // namespace limbwood

@@ -17,6 +17,11 @@ struct WeightedPoints {
   std::vector<double> ln_volume;  // of the prior that each stands for, so its weight is L × volume
 };
 
+struct NestedState;
+
+// A run's dead points, and then its live ones.
+WeightedPoints weighted_points(const NestedState& state);
+
 // The points of a short nested run, on one thread.
 WeightedPoints rough_posterior(const Problem& problem, std::size_t live_points,
                                std::int64_t max_calls, std::uint64_t seed, const Poll& poll = {});

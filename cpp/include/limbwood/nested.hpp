@@ -71,6 +71,9 @@ class Nested {
 
   bool finished() const;
 
+  // Whether it has met the tolerance, and not just run out of calls.
+  bool evidence_is_complete() const;
+
   // Drops the worst live points and replaces them. If it throws, the state is as it was.
   void step(const Poll& poll = {});
 
@@ -107,7 +110,6 @@ class Nested {
 
  private:
   std::size_t capacity() const;
-  bool evidence_is_complete() const;
   void draw_from_prior(Evaluator& evaluator);
   void replace_worst(Evaluator& evaluator);
   void count_dead(std::size_t first);

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "common/infinity.hpp"
 #include "emulation/guess.hpp"
+#include "emulation/last_stage.hpp"
 #include "emulation/screened_walk.hpp"
 #include "limbwood/noise.hpp"
 
@@ -20,6 +23,9 @@ constexpr std::uint32_t kVersion = 1;
 constexpr std::size_t kFewestRows = 300;  // to train on
 // A training sees so many rows, and is due when so many true calls have gone to waste.
 constexpr double kRowsSeen = 48'000, kWastedCalls = 200;
+constexpr double kLastEagerness = 3;  // of the training for the last stage
+constexpr double kLastShare = 0.2;    // of the time, roughly, in the last stage
+constexpr std::size_t kMostSamples = 100'000;
 constexpr double kLeastLnL = -1e24;  // a worse fit would overflow
 
 constexpr std::array kRecordFields = {
@@ -60,6 +66,7 @@ class Emulated::Step {
         new_calls_(archive),
         new_emulator_(emulator) {
     require(options.effort > 0 && options.training > 0, "effort and training must be positive");
+    require(options.effective_samples <= kMostSamples, "effective_samples: the most is 100,000");
   }
 
   void begin(const Poll& poll) {
@@ -103,6 +110,24 @@ class Emulated::Step {
     return made;
   }
 
+  // The network learns from all the calls that are kept, and is put aside afterwards.
+  Shortlist shortlist(const Problem& problem, const NestedOptions& nested, const Blend& blend,
+                      const Poll& poll) const {
+    if (archive.size() < kFewestRows) return unlisted(blend);
+    std::vector<std::size_t> rows(archive.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    Emulator last = emulator;
+    try {
+      last.learn({archive, std::move(rows), fitted_errors(problem, blend.points()),
+                  epochs(archive.size(), kLastEagerness), nested.seed, nested.threads, poll});
+    } catch (const InputError&) {
+      return unlisted(blend);
+    }
+    const Problem guess = guess_problem(problem, last);
+    Evaluator on_guess(guess, nested.threads, poll);
+    return make_shortlist(blend, on_guess, options_.effective_samples, nested.seed);
+  }
+
   Archive archive;
   Emulator emulator;
 
@@ -123,13 +148,21 @@ class Emulated::Step {
     }
   }
 
-  // The errors as the best start has them, in units of the given ones.
-  std::vector<double> fitted_errors(const ReplaceTask& task) const {
-    const Problem& problem = task.evaluator.problem();
-    const std::size_t best = std::ranges::max_element(task.starts.ln_l) - task.starts.ln_l.begin();
+  static Shortlist unlisted(const Blend& blend) {
+    const std::vector<double> none(blend.points().size());
+    return {{}, {}, none, none};
+  }
+
+  std::size_t epochs(std::size_t rows, double eagerness) const {
+    return std::ceil(eagerness * std::sqrt(options_.training) * kRowsSeen / rows);
+  }
+
+  // The errors as the best of the points has them, in units of the given ones.
+  std::vector<double> fitted_errors(const Problem& problem, const Points& points) const {
+    const std::size_t best = std::ranges::max_element(points.ln_l) - points.ln_l.begin();
     std::vector<double> values(problem.dimensions());
     Rejection rejection = 0;
-    problem.transform(task.starts.row(best), 1, values.data(), &rejection);
+    problem.transform(points.row(best), 1, values.data(), &rejection);
     std::vector<double> errors = problem.fit()->details(values.data(), data_.values.data()).errors;
     std::ranges::transform(errors, data_.errors, errors.begin(), std::divides());
     return errors;
@@ -139,12 +172,12 @@ class Emulated::Step {
   void train_if_due(const ReplaceTask& task, Tuning& tuning) {
     std::vector<std::size_t> rows = archive.under(task.floor);
     double& wasted = count(tuning, "wasted calls");
-    const double eagerness = std::sqrt(options_.training);
     if (rows.size() < kFewestRows) return;
-    if (new_emulator_.trained() && wasted * eagerness < kWastedCalls) return;
-    const std::size_t epochs = std::ceil(eagerness * kRowsSeen / rows.size());
+    if (new_emulator_.trained() && wasted * std::sqrt(options_.training) < kWastedCalls) return;
+    const std::size_t passes = epochs(rows.size(), 1);
     try {
-      new_emulator_.learn({archive, std::move(rows), fitted_errors(task), epochs, task.seed,
+      new_emulator_.learn({archive, std::move(rows),
+                           fitted_errors(task.evaluator.problem(), task.starts), passes, task.seed,
                            task.evaluator.threads(), poll_});
     } catch (const InputError&) {
       new_emulator_.forget();  // this batch goes unaided, and the next begins again
@@ -163,16 +196,62 @@ class Emulated::Step {
 };
 
 Emulated::Emulated(const Problem& problem, NestedOptions nested, EmulatedOptions options)
-    : step_(std::make_unique<Step>(problem, nested.live_points, options)),
+    : problem_(problem),
+      options_(nested),
+      wanted_(options.effective_samples),
+      step_(std::make_unique<Step>(problem, nested.live_points, options)),
       nested_(problem, nested, std::ref(*step_)) {}
 
 Emulated::Emulated(Emulated&&) noexcept = default;
 Emulated::~Emulated() = default;
 
+bool Emulated::last_stage_is_due() const { return wanted_ > 0 && !(last_ && last_->finished()); }
+
+bool Emulated::finished() const {
+  const bool spent = options_.max_calls > 0 && progress().calls >= options_.max_calls;
+  return nested_.finished() && (spent || !last_stage_is_due());
+}
+
 void Emulated::step(const Poll& poll) {
-  step_->begin(poll);
-  nested_.step(poll);
-  step_->keep();
+  if (finished()) return;
+  if (!nested_.finished()) {
+    step_->begin(poll);
+    nested_.step(poll);
+    step_->keep();
+    return;
+  }
+  const auto began = std::chrono::steady_clock::now();
+  if (last_) {
+    Evaluator truth(problem_, options_.threads, poll);
+    last_->step(truth);
+  } else {
+    Blend blend(state());
+    Shortlist list = step_->shortlist(problem_, options_, blend, poll);
+    last_ = std::make_unique<LastStage>(std::move(blend), std::move(list), wanted_);
+  }
+  last_->seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+NestedProgress Emulated::progress() const {
+  NestedProgress progress = nested_.progress();
+  if (wanted_ > 0) progress.fraction *= 1 - kLastShare;
+  if (last_) {
+    progress.fraction += kLastShare * last_->fraction();
+    progress.calls += last_->calls();
+  }
+  return progress;
+}
+
+double Emulated::seconds() const { return state().seconds + (last_ ? last_->seconds : 0); }
+
+NestedResult Emulated::result() const {
+  NestedResult result = nested_.result();
+  if (last_) last_->improve(problem_, state(), result);
+  if (result.converged() && last_stage_is_due()) {
+    result.failures.push_back("the run stopped after " + std::to_string(result.calls) +
+                              " calls, before its last stage was complete; raise max_calls");
+  }
+  return result;
 }
 
 NestedResult Emulated::run(const Poll& poll) {
@@ -184,6 +263,7 @@ EmulatedRecord Emulated::record() const {
   EmulatedRecord record;
   Tuning tuning = state().tuning;
   for (const auto& [name, field] : kRecordFields) record.*field = count(tuning, name);
+  record.last_calls = last_ ? last_->calls() : 0;
   return record;
 }
 
@@ -192,6 +272,7 @@ void Emulated::save(const std::filesystem::path& path, const std::string& inputs
   nested_.store(file, inputs);
   step_->archive.store(file);
   step_->emulator.store(file);
+  if (last_) last_->store(file);
   file.write(path);
 }
 
@@ -212,6 +293,12 @@ void Emulated::restore(const ArrayFile& file, const std::filesystem::path& path,
   archive.restore(file);
   Emulator emulator = step_->emulator;
   emulator.restore(file);
+  // A stage is dropped if the run is to go further, or to reach another size.
+  std::unique_ptr<LastStage> last;
+  if (wanted_ > 0 && LastStage::stored_for(file) == wanted_ && nested.evidence_is_complete()) {
+    last = std::make_unique<LastStage>(Blend(nested.state()), file, wanted_);
+  }
+  last_ = std::move(last);
   nested_ = std::move(nested);
   step_->archive = std::move(archive);
   step_->emulator = std::move(emulator);

@@ -45,11 +45,7 @@ Points evened(const WeightedPoints& points, std::size_t dimensions, Random rando
 
 }  // namespace
 
-WeightedPoints rough_posterior(const Problem& problem, std::size_t live_points,
-                               std::int64_t max_calls, std::uint64_t seed, const Poll& poll) {
-  Nested sampler(problem, {live_points, 0.5, max_calls, seed, 1}, draw_or_walk(0.5));
-  while (!sampler.finished()) sampler.step(poll);
-  const NestedState& state = sampler.state();
+WeightedPoints weighted_points(const NestedState& state) {
   WeightedPoints points{state.dead.unit, state.dead.ln_l, {}};
   double ln_x = 0;
   for (const double live : state.live_then) {
@@ -60,6 +56,13 @@ WeightedPoints rough_posterior(const Problem& problem, std::size_t live_points,
   points.ln_l.insert(points.ln_l.end(), state.live.ln_l.begin(), state.live.ln_l.end());
   points.ln_volume.resize(points.ln_l.size(), ln_x - std::log(state.live.size()));
   return points;
+}
+
+WeightedPoints rough_posterior(const Problem& problem, std::size_t live_points,
+                               std::int64_t max_calls, std::uint64_t seed, const Poll& poll) {
+  Nested sampler(problem, {live_points, 0.5, max_calls, seed, 1}, draw_or_walk(0.5));
+  while (!sampler.finished()) sampler.step(poll);
+  return weighted_points(sampler.state());
 }
 
 MixedProposal::MixedProposal(const WeightedPoints& points, std::uint64_t seed)

@@ -113,6 +113,19 @@ Points merge_copies(const Points& points, std::vector<double>& weights) {
 
 }  // namespace
 
+void set_samples(const Problem& problem, const Points& points, NestedResult& result) {
+  const Points samples = merge_copies(points, result.weights);
+  result.ln_l = samples.ln_l;
+  result.values.resize(samples.unit.size());
+  std::vector<Rejection> rejections(samples.size());
+  problem.transform(samples.unit.data(), samples.size(), result.values.data(), rejections.data());
+  result.information = 0;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    result.information += result.weights[i] * (samples.ln_l[i] - result.ln_z);
+  }
+  result.ess = effective_size(result.weights);
+}
+
 NestedResult weigh(const Problem& problem, const NestedState& state) {
   Points all = state.dead;
   std::vector<double> live_then = state.live_then;
@@ -132,16 +145,7 @@ NestedResult weigh(const Problem& problem, const NestedState& state) {
   }
   result.ln_z += ln_usable(state);
   result.ln_z_error = std::sqrt(std::max(variance, 0.0));
-
-  const Points samples = merge_copies(all, result.weights);
-  result.ln_l = samples.ln_l;
-  result.values.resize(samples.unit.size());
-  std::vector<Rejection> rejections(samples.size());
-  problem.transform(samples.unit.data(), samples.size(), result.values.data(), rejections.data());
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    result.information += result.weights[i] * (samples.ln_l[i] - result.ln_z);
-  }
-  result.ess = effective_size(result.weights);
+  set_samples(problem, all, result);
   result.calls = state.calls;
   judge(state.batches, result);
   return result;

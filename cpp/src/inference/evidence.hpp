@@ -29,6 +29,10 @@ inline std::vector<std::size_t> rising_order(const Points& points) {
   return order;
 }
 
+// Sets the samples, their size and their information, from the result's weights and ln Z. The
+// points are in order of rising ln L.
+void set_samples(const Problem& problem, const Points& points, NestedResult& result);
+
 // Weighs the dead and live points, and judges the batches.
 NestedResult weigh(const Problem& problem, const NestedState& state);
 

@@ -37,14 +37,10 @@ class NestedSampling(Method):
     checkpoint_seconds: float = Field(default=30, ge=0)
 
     def run(self, problem: Problem, settings: Settings) -> Result:
-        shared = self.model_dump(exclude={"name", "tolerance", "max_calls", "checkpoint_seconds"})
+        stopping = self._stopping()
+        shared = self.model_dump(exclude={"name", "checkpoint_seconds", *stopping})
         sampler = self._sampler(problem)(
-            problem.native,
-            **shared,
-            tolerance=self.tolerance,
-            max_calls=self.max_calls or 0,
-            seed=settings.seed,
-            threads=settings.threads,
+            problem.native, **shared, **stopping, seed=settings.seed, threads=settings.threads
         )
         run_steps(
             sampler, settings, run_identity(problem, settings, shared), self.checkpoint_seconds
@@ -61,6 +57,10 @@ class NestedSampling(Method):
     def _sampler(self, problem: Problem) -> Any:
         """The core's class."""
         raise NotImplementedError
+
+    def _stopping(self) -> dict[str, Any]:
+        """The options that may change when a run is taken further."""
+        return {"tolerance": self.tolerance, "max_calls": self.max_calls or 0}
 
     def _diagnostics(self, sampler: Any) -> dict[str, Any]:
         return {}
