@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import limbwood as lw
 from limbwood.study.plan import without_clouds, without_gas
-from study_checks import planet
+from study_checks import WATER, planet
 
 
 def variant(run_file, text, changes=None):
@@ -69,3 +71,24 @@ def test_clouds_leave_both_limbs():
     found = without_clouds(lw.Transit(**dict(planet()) | {"limbs": limbs}))
     assert found.limbs == lw.Limbs(morning=lw.Limb(temperature=800))
     assert without_clouds(found) is None
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_after_emulated_a_model_gets_a_brief_run_unless_that_fails(
+    watery, tmp_path, monkeypatch, sound
+):
+    if not sound:
+        monkeypatch.setattr("limbwood.study.jobs._BRIEF_ERROR", 0)
+    plan = lw.StudyPlan(
+        model=planet(H2O=WATER),
+        spectra=watery,
+        method=lw.Emulated(live_points=100, training=0.1),
+        table_error=False,
+        flat=False,
+        refits=0,
+    )
+    dry = lw.run_study(plan, tmp_path, threads=1)["without H2O"].result
+    radii = np.linspace(1.15, 1.25, 4001)[:, None]
+    ln_l = planet().problem(watery, table_error=False).log_likelihood(radii)
+    assert abs(dry.ln_z - logsumexp(ln_l) + np.log(len(radii))) < 3 * dry.ln_z_error
+    assert (dry.ln_z_error < 0.05) == (dry.diagnostics["network"]["last_calls"] > 0) == sound

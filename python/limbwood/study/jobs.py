@@ -10,6 +10,7 @@ import numpy as np
 
 from limbwood.atmosphere.fitting import assemble_fit, fit_problem
 from limbwood.atmosphere.forward import Forward
+from limbwood.inference.emulated import Emulated
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.method import Method, Progress, Settings
 from limbwood.inference.nested import Nested
@@ -23,6 +24,8 @@ from limbwood.study.reuse import Window, find_window, from_window
 
 _LEAST_LIVE, _LEAST_LIVE_PER_PARAMETER = 250, 10
 _PROPORTIONAL_ABOVE = 10  # the ln B from which the precision is a share of it
+_BRIEF_SAMPLES, _BRIEF_ERROR = 3000, 0.15  # a last stage that leaves ln Z less sure has failed
+_CHEAP_CALL, _CHEAP_TRAINING = 3e-4, 0.3  # under those seconds, training costs more than it saves
 _SURPRISE = 3  # an unbiased estimate passes e³ times the truth at most once in 20
 
 
@@ -43,8 +46,25 @@ class Job:
         checkpoint = path if stem.parent.is_dir() else None
         return {"seed": self.seed, "checkpoint": checkpoint, "progress": self.progress}
 
-    def run(self, problem: FitProblem, method: Method) -> Result:
-        return retrieve(problem, method, **self.options(method))
+    def run(self, problem: FitProblem, method: Method, tag: str = "") -> Result:
+        return retrieve(problem, method, **self.options(method, tag))
+
+    def brief(self, method: Method, like: Result, tag: str = "") -> tuple[Method, str]:
+        """A cheaper form of a method that ran `emulated` for `like`, and its checkpoint's tag.
+
+        The walks can be short, because the last stage gives ln Z and most of the samples.
+        """
+        begun = self.options(method, tag)["checkpoint"]
+        if like.method != "emulated" or (begun and begun.exists()):
+            return method, tag
+        whole = Emulated(**like.inputs["method"] | method.model_dump(exclude={"name"}))
+        cheap = self.forward is not None and self.forward.call_seconds < _CHEAP_CALL
+        changes = {
+            "effort": max(whole.effort, 1) / 2,
+            "training": min(whole.training, _CHEAP_TRAINING) if cheap else whole.training,
+            "effective_samples": _BRIEF_SAMPLES,
+        }
+        return whole.model_copy(update=changes), f"{tag}-brief"
 
 
 def fit_reference(job: Job) -> Result:
@@ -66,7 +86,8 @@ def refit_point(task: tuple[Job, Result, int]) -> tuple[float, float] | None:
     job, result, point = task
     assert job.forward is not None
     method = _with_live_points(_resolved(job.method, result), 0, len(result.names))
-    options = job.options(method, f"-point{point}")
+    method, tag = job.brief(method, result, f"-point{point}")
+    options = job.options(method, tag)
     return refit(result, problem_of(job.forward, result), point, method, **options)
 
 
@@ -87,7 +108,7 @@ class Comparer:
         if job.kind != "variant":
             return self._without(job, problem_of(job.forward, self.reference))
         problem = fit_problem(job.forward, job.table_error)
-        return _rescored(job, problem, job.run(problem, self._method(job, problem)))
+        return _rescored(job, problem, self._own_run(job, problem))
 
     def _without(self, job: Job, problem: FitProblem) -> Result:
         window, calls = find_window(self.reference, self.problem, problem)
@@ -107,28 +128,31 @@ class Comparer:
         except Refit:
             return None
 
-    def _own_run(self, job: Job, problem: FitProblem, window: Window | None) -> Result:
+    def _own_run(self, job: Job, problem: FitProblem, window: Window | None = None) -> Result:
+        """A small run, which is repeated at full size if there is any doubt of it."""
+        if not self.reuse or job.method != self.method:
+            return job.run(problem, job.method)
         # A few stray points in the window give an ln B that is usually too high.
         rough = -window.inside.ln_ratio if window else math.inf
-        method = self._method(job, problem, rough / 2 if window else 0)
-        result = job.run(problem, method)
+        whole = _resolved(job.method, self.reference)
+        share = self._live_share(rough / 2 if window else 0)
+        small = _with_live_points(whole, share, problem.dimensions)
+        method, tag = job.brief(small, self.reference)
+        result = job.run(problem, method, tag)
         assert self.reference.ln_z is not None and result.ln_z is not None
         missed = self.reference.ln_z - result.ln_z > rough + _SURPRISE
-        whole = _resolved(job.method, self.reference)
-        if (missed or not result.converged) and method != whole:
+        weak = bool(tag) and (result.ln_z_error or 0) > _BRIEF_ERROR
+        if (missed or weak or not result.converged) and method != whole:
             again = job.run(problem, whole)
             calls, seconds = result.model_calls + again.model_calls, result.seconds + again.seconds
             return again.amended(model_calls=calls, seconds=seconds)
         return result
 
-    def _method(self, job: Job, problem: FitProblem, ln_b: float = 0) -> Method:
-        """The job's method, with only as many live points as the precision of ln B needs."""
-        if not self.reuse or job.method != self.method:
-            return job.method
-        method, error = _resolved(job.method, self.reference), self.reference.ln_z_error or 0
+    def _live_share(self, ln_b: float) -> float:
+        """The share of the reference's live points that the precision of such an ln B needs."""
+        error = self.reference.ln_z_error or 0
         allowed = (self.precision * max(1, ln_b / _PROPORTIONAL_ABOVE)) ** 2 - error**2
-        share = error**2 / allowed if allowed > 0 else 1
-        return _with_live_points(method, share, problem.dimensions)
+        return error**2 / allowed if allowed > 0 else 1
 
 
 def _resolved(method: Method, result: Result) -> Method:
