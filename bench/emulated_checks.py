@@ -1,6 +1,8 @@
 """Long statistical checks of `emulated`, on small fits.
 
-python bench/emulated_checks.py [agree] [cover]
+python bench/emulated_checks.py [agree] [cover] [--last-stage]
+
+`--last-stage` has the few live points and short walks of a study's smaller models.
 """
 
 import dataclasses
@@ -13,6 +15,7 @@ import agreement
 import limbwood as lw
 
 EXAMPLES = files("limbwood") / "data/examples"
+STAGED = lw.Emulated(live_points=250, effort=0.5, training=0.3, effective_samples=3000)
 
 
 def observed(model, truth, span, bins, error):
@@ -75,7 +78,7 @@ def heavy_share(result):
     return float(result.weights @ (result.values[:, result.names.index("gases.H2O")] > 0.01))
 
 
-def agree(seeds=5, cases=(flat, two_solutions, wasp39b, wasp39b_twelve)):
+def agree(method="emulated", seeds=5, cases=(flat, two_solutions, wasp39b, wasp39b_twelve)):
     for make in cases:
         problem = make()
 
@@ -84,7 +87,7 @@ def agree(seeds=5, cases=(flat, two_solutions, wasp39b, wasp39b_twelve)):
             return agreement.digest(result) | {"heavy": heavy_share(result)}
 
         stored = agreement.reference(make.__name__, long_run)
-        runs = [lw.retrieve(problem, "emulated", seed=seed, threads=1) for seed in range(seeds)]
+        runs = [lw.retrieve(problem, method, seed=seed, threads=1) for seed in range(seeds)]
         shifts = np.array([agreement.median_shifts(run, stored) for run in runs])
         gaps = np.array([run.ln_z - stored["ln_z"] for run in runs])
         print(
@@ -99,8 +102,9 @@ def agree(seeds=5, cases=(flat, two_solutions, wasp39b, wasp39b_twelve)):
         )
 
 
-def cover(count=100, compared=15):
+def cover(method=None, count=100, compared=15):
     """Truths from the prior of the six-parameter fit, observed in its bins."""
+    method = method or lw.Emulated(live_points=250)
     real, random = flat(), np.random.default_rng(1)
     (data,) = real.spectra
     drawn = real.evaluate(random.random((3 * count, real.dimensions)))
@@ -109,7 +113,7 @@ def cover(count=100, compared=15):
         depth = random.normal(real.predict(truth)[0], data.depth_error)
         noisy = [dataclasses.replace(data, depth=depth)]
         problem = lw.FitProblem(real.parameters, real.model, noisy)
-        result = lw.retrieve(problem, lw.Emulated(live_points=250), seed=seed, threads=1)
+        result = lw.retrieve(problem, method, seed=seed, threads=1)
         ranks.append(result.weights @ (result.values < truth))
         converged += result.converged
         if seed < compared:
@@ -127,5 +131,6 @@ def cover(count=100, compared=15):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["agree", "cover"]:
-        {"agree": agree, "cover": cover}[part]()
+    methods = [STAGED] if "--last-stage" in sys.argv else []
+    for part in [word for word in sys.argv[1:] if word != "--last-stage"] or ["agree", "cover"]:
+        {"agree": agree, "cover": cover}[part](*methods)

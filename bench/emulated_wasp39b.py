@@ -1,6 +1,6 @@
 """`auto` on WASP-39b with 22 parameters and 22,000 wavelengths, beside other samplers.
 
-python bench/emulated_wasp39b.py [auto] [unbinned] [multinest] [nautilus]
+python bench/emulated_wasp39b.py [auto] [last-stage] [unbinned] [multinest] [nautilus]
 
 The embedded tables are resampled by splitting each cell. That multiplies a call's cost and leaves
 the likelihood as it was, so long references and counts of calls can use the small tables.
@@ -25,6 +25,7 @@ from limbwood.run_file import read_run
 RUN = files("limbwood") / "data/examples/wasp39b-full.toml"
 WAVELENGTHS = 22_000
 PEER_LIVE_POINTS = {"multinest": 600, "nautilus": 1000}  # the fewest for the same precision
+STAGED = lw.Emulated(live_points=300, effort=0.5, training=2, effective_samples=10_000)
 # About twice as quick as its defaults, which spend 97% of the time on networks.
 QUICK = {"n_networks": 2, "neural_network_kwargs": {"tol": 1e-4}}
 
@@ -57,13 +58,14 @@ def long_nested():
     return agreement.reference("wasp39b-full", make)
 
 
-def timed(problem):
-    began = time.perf_counter()
-    result = lw.retrieve(problem, seed=1)
+def timed(problem, method=None, seed=1):
+    began, cpu = time.perf_counter(), time.process_time()
+    result = lw.retrieve(problem, method, seed=seed)
     seconds = time.perf_counter() - began
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(
-        f"{result.diagnostics['auto']}: converged {result.converged}, {seconds:.0f} s, "
+        f"{result.diagnostics.get('auto', method)}: converged {result.converged}, {seconds:.0f} s "
+        f"({time.process_time() - cpu:.0f} of CPU), "
         f"{memory:.2f} GB, {result.model_calls:,} calls, {result.ess:.0f} effective samples, "
         f"ln Z {result.ln_z:.2f} ± {result.ln_z_error:.2f}, {result.diagnostics.get('network')}",
         flush=True,
@@ -110,6 +112,14 @@ def auto():
     )
     print(f"bridge sampling: ln Z {bridge_ln_z(small, result):.2f}")
     return result.model_calls, seconds
+
+
+def last_stage():
+    """One seed on the large tables, and two on the small."""
+    small, large = problems()
+    for seed, problem in enumerate((large, small, small), 11):
+        shifts = agreement.median_shifts(timed(problem, STAGED, seed)[0], long_nested())
+        print(f"medians differ from nested's by {abs(shifts).max():.2f} sigma at most", flush=True)
 
 
 class Enough(Exception):
@@ -161,9 +171,11 @@ def nautilus(our_calls, our_seconds):
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["auto", "unbinned", "multinest", "nautilus"]
-    if set(parts) != {"unbinned"}:
+    parts = sys.argv[1:] or ["auto", "last-stage", "unbinned", "multinest", "nautilus"]
+    if set(parts) - {"last-stage", "unbinned"}:
         calls, seconds = auto()
+    if "last-stage" in parts:
+        last_stage()
     if "unbinned" in parts:
         timed(problems(binned=False)[1])
     if "multinest" in parts:

@@ -30,7 +30,7 @@ def test_sampler(gases, row, seed):
     runs["forest"] = run(lw.Forest(effective_samples=round(runs["nested"][1].ess)))
     limit = 0 if gases == 1 else GIVE_UP * max(seconds for seconds, _ in runs.values())
     try:
-        theirs, calls, _ = pymultinest_run(planets.problem, (seed, gases), LIVE_POINTS, limit)
+        theirs, calls, ess = pymultinest_run(planets.problem, (seed, gases), LIVE_POINTS, limit)
     except BrokenProcessPool:
         theirs, calls = limit, None
     if gases == 1:
@@ -44,3 +44,9 @@ def test_sampler(gases, row, seed):
         row(f"{result.method}, {size}", seconds, "for dear models")
         if peer:
             row("  adding 10 ms a call", seconds + DEAR * result.model_calls, *peer)
+    if peer:  # it searches with fewer live points, and gives as many samples and a surer ln Z
+        staged = lw.Emulated(live_points=LIVE_POINTS // 4, effective_samples=round(ess))
+        seconds, result = run(staged)
+        job = f"emulated, {size}, {staged.live_points} live points and a last stage"
+        row(job, seconds, "for dear models")
+        row("  adding 10 ms a call", seconds + DEAR * result.model_calls, *peer)

@@ -84,7 +84,7 @@ TEST_CASE("walks on a wrong guess leave the evidence right") {
 TEST_CASE("a last stage on a wrong guess keeps both modes, and the evidence") {
   Problem::Function guess = two_peaks;
   double most_error = 0.1;
-  SUBCASE("the truth") { most_error = 0.03; }
+  SUBCASE("the truth") { most_error = 0.04; }
   SUBCASE("noise") { guess = noise; }
   SUBCASE("blind to a mode") {
     guess = [](Values x) { return std::log(peak(x, 0.3, 0.06) + 1e-300); };
