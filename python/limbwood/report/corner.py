@@ -123,8 +123,11 @@ def _frame(scales: list[_Scale]) -> Axes:
             strokes: list = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]]
             strokes += [[(x, 0), (x, _TICK)] for x in places[column]]
             strokes += [[(0, y), (_TICK, y)] for y in places[row] if column < row]
-            lines += [_origin(column, row) + stroke for stroke in strokes]
+            # One path for each panel, with gaps: a path for each tick is slow to write.
+            points = [point for stroke in strokes for point in (*stroke, (np.nan, np.nan))]
+            lines.append(_origin(column, row) + points)
     borders = LineCollection(lines, color="black", linewidth=0.6, clip_on=False, zorder=3)
+    borders.set_snap(True)
     axes.add_collection(borders, autolim=False)
 
     for i, scale in enumerate(scales):
@@ -203,7 +206,7 @@ def _blur(sigma: float) -> np.ndarray:
     """The matrix of a Gaussian blur of `sigma` bins, which reflects at the ends."""
     distances = np.arange(2 * _BINS + 1)
     kernel = np.exp(-0.5 * (distances / max(sigma, 0.1)) ** 2) * (distances <= 4 * sigma + 0.5)
-    i, j = np.ogrid[:_BINS, :_BINS]
+    i, j = np.indices((_BINS, _BINS))
     weights = kernel[abs(i - j)] + kernel[i + j + 1] + kernel[2 * _BINS - 1 - i - j]
     return weights / weights[0].sum()
 
