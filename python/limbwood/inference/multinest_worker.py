@@ -57,7 +57,8 @@ def sample(
     seed: int,
 ) -> bytes:
     """The content of OUTPUT."""
-    dimensions, dumps = len(periodic), []
+    dimensions = len(periodic)
+    dumps: list[bytes] = []
 
     @CFUNCTYPE(None, *[c_int] * 3, *[c_void_p] * 3, *[c_double] * 2)
     def dump(
