@@ -1,9 +1,10 @@
 """What a second worker gains, and that it changes no result.
 
-Usage: clusters.py likelihood|study|network [local] [dask] [mpi]
+Usage: clusters.py likelihood|study|long_study|network [local] [dask] [mpi] [apart]
 
 Each case runs on one thread, and then on two workers of one thread each. For `likelihood`, the
-workers' start is timed apart; the others include it.
+workers' start is timed apart; the others include it. `apart` runs two whole copies at once, which
+shows the most that this machine's two cores can give.
 """
 
 import json
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext
+from functools import partial
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -40,7 +42,7 @@ def likelihood(scheduler, workers):
         return time.perf_counter() - started, started - began, result.ln_z
 
 
-def study(scheduler, workers):
+def study(scheduler, workers, live_points=200):
     """Eleven models of WASP-39b after the reference, each with a run of its own."""
     plan = lw.read_run(EXAMPLES["wasp39b"]).study_plan()
     variants = {
@@ -49,7 +51,7 @@ def study(scheduler, workers):
         )
         for mass in (0.25, 0.26, 0.27, 0.29, 0.30, 0.31)
     }
-    changes = {"method": lw.Nested(live_points=200), "reuse": False, "refits": 0}
+    changes = {"method": lw.Nested(live_points=live_points), "reuse": False, "refits": 0}
     plan = lw.StudyPlan(**dict(plan) | changes | {"variants": variants})
     reports = []
 
@@ -63,6 +65,11 @@ def study(scheduler, workers):
     return reports[-1] - reports[0], 0, [model.result.ln_z for model in found.models]
 
 
+def long_study(scheduler, workers):
+    """The same with the default number of live points."""
+    return study(scheduler, workers, 1000)
+
+
 def network(scheduler, workers):
     """Hessian-free steps of a 20-64-64-4 network on 100,000 rows. Only MPI serves this."""
     inputs = np.random.default_rng(0).normal(size=(100_000, 20))
@@ -74,6 +81,10 @@ def network(scheduler, workers):
 
 
 def on_two(case, where):
+    if where == "apart":
+        with lw.Workers(workers=2) as pool:
+            (_, one), (_, other) = pool.map(partial(case, None), [1, 1])
+        return max(one[0], other[0]) / 2, 0, one[2]
     if where == "mpi":
         words = [MPIEXEC, "-n", "2", sys.executable, __file__, case.__name__, "--as-rank"]
         return json.loads(subprocess.check_output(words))
@@ -82,7 +93,7 @@ def on_two(case, where):
 
 
 def main():
-    case = {one.__name__: one for one in (likelihood, study, network)}[sys.argv[1]]
+    case = {one.__name__: one for one in (likelihood, study, long_study, network)}[sys.argv[1]]
     if sys.argv[2:] == ["--as-rank"]:
         mpi.join()
         print(json.dumps(case("mpi", 2)))

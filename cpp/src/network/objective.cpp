@@ -35,6 +35,22 @@ std::size_t first_shard(const Ranks& ranks, std::size_t rank, std::size_t shards
   return rank * shards / ranks.count;
 }
 
+// As add_up, bit for bit. Each rank adds its own shards and passes on only the total.
+Floats add_up_in_turn(const Ranks& ranks, const std::vector<Floats>& sums, std::size_t size) {
+  Floats total(size);
+  const auto bytes = std::as_writable_bytes(std::span(total));
+  for (std::size_t rank = 0; rank < ranks.count; ++rank) {
+    const std::size_t first = first_shard(ranks, rank, sums.size());
+    const std::size_t end = first_shard(ranks, rank + 1, sums.size());
+    if (first == end) continue;
+    for (std::size_t s = first; s < end && rank == ranks.index; ++s) add_scaled(total, 1, sums[s]);
+    std::vector<std::size_t> starts(rank + 1);
+    starts.resize(ranks.count + 1, bytes.size());
+    ranks.gather(bytes, starts);
+  }
+  return total;
+}
+
 // Gives every rank the shards that the others computed. parts(shard, visit) passes `visit` each
 // span of the shard's results, which are of one size for all shards.
 template <class Parts>
@@ -98,11 +114,7 @@ Floats Task::sum_shards(std::size_t rows, std::size_t size,
     sums[shard].resize(size);
     body(sums[shard].data(), first, end);
   });
-  exchange(*this, rows, sums.size(), [&](std::size_t shard, const auto& visit) {
-    sums[shard].resize(size);
-    visit(std::span(sums[shard]));
-  });
-  return add_up(sums);
+  return divided(*this, rows, sums.size()) ? add_up_in_turn(ranks, sums, size) : add_up(sums);
 }
 
 Rows block_of(Rows rows, std::size_t block) {
