@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -48,10 +49,18 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
-// GNU OpenMP hangs in a child forked after a parallel region, unless its threads are let go first.
-void release_threads_before_fork() {
-  [[maybe_unused]] static const int registered =
+// OpenMP hangs in a child that was forked after a parallel region. Call this before each one.
+bool can_use_threads() {
+#if defined(KMP_VERSION_MAJOR)
+  // LLVM's own cure is switched off by importing scikit-learn, so such a child uses one thread.
+  static const pid_t first = getpid();
+  return getpid() == first;
+#else
+  // GNU's is cured by letting its threads go before the fork.
+  static const int error =
       pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  return error == 0;
+#endif
 }
 
 }  // namespace
@@ -63,12 +72,11 @@ int available_threads(int wanted) {
 
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& body) {
   if (count > 1 && threads != 1) threads = available_threads(threads);
-  if (count <= 1 || threads == 1 || omp_in_parallel()) {
+  if (count <= 1 || threads == 1 || omp_in_parallel() || !can_use_threads()) {
     const FlushDenormals flush;
     for (std::size_t i = 0; i < count; ++i) body(i);
     return;
   }
-  release_threads_before_fork();
   std::atomic<std::size_t> first_failure = count;
   std::exception_ptr error;
   std::mutex error_lock;
