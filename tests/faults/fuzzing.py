@@ -250,12 +250,13 @@ def checkpoint(method, steps):
     )
 
 
-def resume_emulated(path):
+def resume_emulated(path, samples=None):
     x = np.array([1.0, 2, 3])
     priors = {"a": lw.Uniform(0, 0.02), "b": lw.Uniform(-0.01, 0.01)}
     data = [lw.Spectrum(x, None, np.full(3, 0.01), 1e-4)]
     problem = lw.FitProblem(priors, lambda v: v[0] + v[1] * (x - 2), data)
-    lw.retrieve(problem, lw.Emulated(live_points=50), seed=1, threads=1, checkpoint=path)
+    method = lw.Emulated(live_points=50, effective_samples=samples)
+    lw.retrieve(problem, method, seed=1, threads=1, checkpoint=path)
 
 
 def resume_bambi(path):
@@ -356,6 +357,11 @@ TARGETS = {
     "checkpoint/nested": checkpoint(lw.Nested(live_points=50), 6),
     "checkpoint/emulated": Target(
         stored("checkpoints/emulated-1.checkpoint"), resume_emulated, ARRAYS
+    ),
+    "checkpoint/last-stage": Target(
+        stored("checkpoints/emulated-1-last-stage.checkpoint"),
+        lambda path: resume_emulated(path, 500),
+        ARRAYS,
     ),
     "checkpoint/bambi": Target(stored("checkpoints/bambi-1.checkpoint"), resume_bambi, ARRAYS),
     "network/likelihood.lwn": Target(

@@ -1,5 +1,6 @@
 import json
 import math
+from functools import partial
 
 import h5py
 import numpy as np
@@ -68,12 +69,16 @@ def test_a_nested_checkpoint_of_a_transit_fit_resumes(stored, transit_problem):
     assert abs(result.ln_z - 37.41) < 3 * result.ln_z_error
 
 
-def test_an_emulated_checkpoint_resumes_with_its_network(stored):
+@pytest.mark.parametrize(
+    ("name", "calls", "samples"), [("emulated-1", 1250, None), ("emulated-1-last-stage", 1584, 500)]
+)
+def test_an_emulated_checkpoint_resumes_with_its_network(stored, name, calls, samples):
     x = np.array([1.0, 2, 3])
     priors = {"a": lw.Uniform(0, 0.02), "b": lw.Uniform(-0.01, 0.01)}
     data = [lw.Spectrum(x, None, np.full(3, 0.01), 1e-4)]
     problem = lw.FitProblem(priors, lambda v: v[0] + v[1] * (x - 2), data)
-    result = resume(problem, stored / "checkpoints/emulated-1.checkpoint", 1250, lw.Emulated)
+    kind = partial(lw.Emulated, effective_samples=samples)
+    result = resume(problem, stored / f"checkpoints/{name}.checkpoint", calls, kind)
     ln_z = -0.5 * math.log(2 * math.pi * 1e-8 * 3 * 2) - 2 * math.log(0.02)
     assert abs(result.ln_z - ln_z) < 3 * result.ln_z_error
     network = result.diagnostics["network"]

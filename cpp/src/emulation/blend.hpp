@@ -9,9 +9,9 @@
 namespace limbwood::emulation {
 
 struct Blended {
-  std::vector<double> weights;  // summing to 1
-  double ln_z, ln_z_error;      // over the whole cube
-  double ess;
+  std::vector<double> weights;      // summing to 1
+  double ln_z = 0, ln_z_error = 0;  // over the whole cube
+  double ess = 0;
 };
 
 // Weighs a nested run's points together with independent draws.

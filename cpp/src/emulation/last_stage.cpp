@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/infinity.hpp"
+#include "inference/density/density.hpp"
 #include "inference/evidence.hpp"
 #include "inference/memory.hpp"
 
@@ -43,11 +44,11 @@ LastStage::LastStage(Blend blend, const ArrayFile& file, std::size_t wanted)
     sound = sound && numeric(list_.*field);
   }
   const std::size_t draws = list_.keys.size(), all = blend_.points().size() + draws;
-  require(sound && list_.unit.size() == draws * blend_.points().dimensions &&
-              list_.ln_density.size() == all && list_.ln_guess.size() == all &&
-              ln_l_.size() < std::max<std::size_t>(draws, 1),
-          "the checkpoint's arrays do not match each other; delete it");
-  weigh();
+  sound = sound && list_.unit.size() == draws * blend_.points().dimensions &&
+          in_cube(list_.unit.data(), list_.unit.size()) && list_.ln_density.size() == all &&
+          list_.ln_guess.size() == all && ln_l_.size() < std::max<std::size_t>(draws, 1);
+  if (sound) weigh();
+  require(sound && blended_.ess > 0, "the checkpoint's arrays do not match each other; delete it");
 }
 
 std::size_t LastStage::stored_for(const ArrayFile& file) {

@@ -1,4 +1,4 @@
-// This is priority sampling (Duffield, Lund & Thorup 2007). A draw from q has the key u q / guess,
+// This is priority sampling. A draw from q has the key u q / guess,
 // with u uniform, so those with keys under k were each kept with the chance min(1, k guess / q).
 //
 // A density flatters the points that it was fitted to, which would bias ln Z. So the run's points
