@@ -17,7 +17,7 @@ from limbwood.study.leave_one_out import REFITTED, RESCORED, leave_one_out, with
 
 _DRAWS = 4000
 _MOST_VALUES = 2_000_000  # rows × points, in one batch
-_LEAST_ESS = 50
+_LEAST_ESS = 50  # of a fit without the point
 _FAINT = 1e-26  # a nested run drops points of less than 1e-30, so weight here means more beyond
 _SILENCED = 1e4  # an error that many times its own leaves a point no say
 
@@ -37,7 +37,7 @@ def rescore(result: Result, problem: FitProblem, threads: int = 0) -> Result:
     scores = {
         point: (-one.ln_ratio, one.ln_ratio_error)
         for point, one in found.items()
-        if one.ess >= _LEAST_ESS and one.weights[faint].sum() < 0.01
+        if one.sufficient and one.weights[faint].sum() < 0.01
     }
     return with_scores(result, RESCORED, scores).amended(model_calls=result.model_calls + len(rows))
 
