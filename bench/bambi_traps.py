@@ -3,8 +3,10 @@
     python bench/bambi_traps.py [SEEDS [LIVE_POINTS]]
 
 It fails if a run that claims to have converged is four standard errors out in ln Z or in a mean.
+The noisy likelihoods, which take far longer, get a tenth of the seeds.
 """
 
+import math
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,16 +28,17 @@ def solve(ln_l, trained_on, seed, live_points):
         return lw.retrieve(cases.problem(ln_l), method, seed=seed, threads=1)
 
 
-def main(seeds=10, live_points=400):
+def main(seeds=20, live_points=400):
     print("| Likelihood | Not converged | Mean error of ln Z, σ | Worst error, σ | True calls |")
     sound = True
-    for name, (ln_l, trained_on) in cases.HARD.items():
-        runs = [solve(ln_l, trained_on, seed, live_points) for seed in range(seeds)]
+    for name, (ln_l, trained_on) in (cases.SMALL_FEATURES | cases.HARD).items():
+        count = math.ceil(seeds / 10) if "noise" in name else seeds
+        runs = [solve(ln_l, trained_on, seed, live_points) for seed in range(count)]
         misses = np.array([cases.misses(run, ln_l) for run in runs if run.converged]).reshape(-1, 3)
         worst = abs(misses).max(initial=0)
         print(
-            f"| {name} | {seeds - len(misses)} | {misses[:, 0].mean():+.1f} | {worst:.1f} "
-            f"| {np.mean([run.model_calls for run in runs]):,.0f} |",
+            f"| {name} | {count - len(misses)} of {count} | {misses[:, 0].mean():+.1f} "
+            f"| {worst:.1f} | {np.mean([run.model_calls for run in runs]):,.0f} |",
             flush=True,
         )
         sound &= worst < 4

@@ -3,7 +3,7 @@
     python bench/forest_speed.py [hd209458b] [three] [four] [trees]
 
 `three` and `four` are the parameter counts, each at resolving powers from 10 to 1,000.
-All run on one thread. The forest is asked for the effective sample size that MultiNest gave.
+All are CPU times on one thread. The forest is asked for the effective samples that MultiNest gave.
 """
 
 import multiprocessing
@@ -13,11 +13,13 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
 import forest_cases as cases
 import limbwood as lw
+from clocks import timed
 from limbwood.forest import PathTrees
 from limbwood.inference.forest_published import observed
 from limbwood.inference.method import Settings
@@ -69,9 +71,9 @@ def pymultinest_run(make, arguments, live_points=1000, limit=0):
 def race(label, make, *arguments, live_points=1000):
     seconds, calls, ess = pymultinest_run(make, arguments, live_points)
     problem, method = make(*arguments), lw.Forest(effective_samples=round(ess))
-    runs = [lw.retrieve(problem, method, seed=seed, threads=1) for seed in range(5)]
-    assert all(run.converged for run in runs)
-    own_seconds, own_calls = np.median([(run.seconds, run.model_calls) for run in runs], axis=0)
+    runs = [timed(partial(lw.retrieve, problem, method, seed=seed, threads=1)) for seed in range(5)]
+    assert all(run.converged for _, run in runs)
+    own_seconds, own_calls = np.median([(took, run.model_calls) for took, run in runs], axis=0)
     print(
         f"| {label} | {ess:,.0f} | {seconds:.2f} | {own_seconds:.3f} | {seconds / own_seconds:.0f} "
         f"| {calls:,} | {own_calls:,.0f} | {own_calls / calls:.2f} |",
@@ -102,12 +104,12 @@ def trees(count=400):
     targets = to_targets(rows.values, problem.priors)
     targets = (targets - targets.min(axis=0)) / np.ptp(targets, axis=0)
 
-    start = time.perf_counter()
+    start = time.process_time()
     peer = RandomForestRegressor(count, max_features=6, random_state=0).fit(depths, targets)
     theirs = np.array([tree.tree_.predict(data[None])[0, :, 0] for tree in peer])
-    middle = time.perf_counter()
+    middle = time.process_time()
     ours = PathTrees(depths, targets, threads=1).votes(data, count)
-    own, other = time.perf_counter() - middle, middle - start
+    own, other = time.process_time() - middle, middle - start
     p_values = [
         ks_2samp(*pair).pvalue for pair in zip(ours.T.round(9), theirs.T.round(9), strict=True)
     ]

@@ -32,6 +32,16 @@ def tail(v):
     return peak(np.minimum(v, [0.3 + 2.5 * SD, 1]))
 
 
+def far_needle(v):
+    """It has half the evidence, and shows in 4% of the prior."""
+    return np.logaddexp(peak(v), peak(v, 0.75, 0.6, SD / 5) + np.log(25))
+
+
+def bump(v):
+    """On the peak's flank, with a third of the evidence."""
+    return np.logaddexp(peak(v), peak(v, 0.3 + 2.5 * SD, 0.3, SD / 5) + np.log(12.5))
+
+
 def step(v):
     return peak(v) + 3 * (v[:, 0] > 0.31)
 
@@ -64,6 +74,14 @@ HARD = {
     "holes": (holes, None),
     "blind to holes": (holes, peak),
     "plateau": (plateau, None),
+}
+# These need more live points.
+SMALL_FEATURES = {
+    "needle": (far_needle, None),
+    "bump": (bump, None),
+    "blind to a needle": (far_needle, peak),
+    "blind to a bump": (bump, peak),
+    "a needle is gone": (peak, far_needle),
 }
 
 

@@ -45,10 +45,12 @@ PATIENT = {
     },
     "spectra": {
         "scikit-learn": [_ADAM | {"hidden_layer_sizes": (n,) * k} for n, k in ((128, 2), (64, 3))],
-        "PyTorch": [_SILU | {"layers": (n,) * k} for n, k in ((128, 2), (64, 3), (128, 3))],
+        "PyTorch": [_SILU | {"layers": (n,) * k} for n, k in ((64, 3), (128, 3), (96, 4))],
     },
     "hela": {"PyTorch": [_SILU | {"layers": (64, 64), "batch": 256}]},
 }
+# limbwood's own, which --long tries beside its defaults.
+DEEPER = {"spectra": {"layers": (96,) * 4, "rate": 0.015}}
 SETTINGS = Path(__file__).with_name("settings.json")
 
 
@@ -106,6 +108,8 @@ def long_run(name, data, settings):
     network = lw.train_network(data.x, data.y, options, classify=data.classify, threads=1)
     seconds = time.process_time() - start
     results = {"limbwood": (seconds, data.error(network.predict(data.held_x)))}
+    if name in DEEPER:
+        results["  deeper"] = within(SOLVERS["limbwood"], data, DEEPER[name], seconds)
     for peer in list(SOLVERS)[1:]:
         tried = [settings[peer], *PATIENT.get(name, {}).get(peer, [])]
         runs = [within(SOLVERS[peer], data, choice, seconds) for choice in tried]

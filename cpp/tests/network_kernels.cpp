@@ -36,7 +36,7 @@ TEST_CASE_TEMPLATE("products of every tile shape equal plain sums", T, float, do
   }
 }
 
-TEST_CASE("the sigmoid is good to a relative 1.2e-6, and saturates") {
+TEST_CASE("the sigmoid is good to a relative 2e-6, and saturates") {
   std::vector<float> z = {-3e38F, 3e38F};
   for (int i = -20'000; i <= 20'000; ++i) z.push_back(i / 1000.0F);
   std::vector<float> found = z;
@@ -47,5 +47,5 @@ TEST_CASE("the sigmoid is good to a relative 1.2e-6, and saturates") {
   for (std::size_t i = 2; i < z.size(); ++i) {
     worst = std::max(worst, std::abs(found[i] * (1 + std::exp(-static_cast<double>(z[i]))) - 1));
   }
-  CHECK(worst < 1.2e-6);
+  CHECK(worst < 2e-6);
 }

@@ -17,7 +17,8 @@ def test_a_retrieval_and_its_follow_up(run_file, tmp_path, limbwood, no_figures)
     first = retrieve("first", "--method", "bambi")
     run_file.write_text(run_file.read_text() + '[method]\nname = "bambi"\nnetworks = "first"\n')
     second = retrieve("second")
-    assert second["model_calls"] < first["model_calls"] < 0.3 * plain.model_calls
+    assert max(first["model_calls"], second["model_calls"]) < 0.3 * plain.model_calls
+    assert second["diagnostics"]["passes"] == 1 < first["diagnostics"]["passes"]
     for found in (first, second):
         assert found["ln_z"] == pytest.approx(plain.ln_z, abs=4 * plain.ln_z_error)
         for name, summary in found["parameters"].items():

@@ -97,6 +97,17 @@ def test_what_misleads_a_network_does_not_mislead_the_result(name, saved):
     assert (name != "networks of noise") or "another likelihood" in result.warnings[0]
 
 
+@pytest.mark.parametrize("name", cases.SMALL_FEATURES)
+def test_a_small_feature_is_found_even_if_the_first_rechecks_miss_it(name, saved):
+    ln_l, trained_on = cases.SMALL_FEATURES[name]
+    counted = Counted(lambda v: (trained_on if trained_on and counted.rows <= 30 else ln_l)(v))
+    result = run(problem(counted), networks=trained_on and saved(trained_on), live_points=1000)
+    assert result.converged and abs(cases.misses(result, ln_l)).max() < 3.5
+    assert counted.rows == result.model_calls
+    if trained_on and ln_l is not cases.bump:  # which may lie between the stored calls
+        assert "another likelihood" in result.warnings[0]
+
+
 def test_rejections_are_renormalised():
     result = run(problem(peak, constraints={"far": lambda v: v.max(axis=1) < 0.5}))
     assert result.ln_z == pytest.approx(LN_Z + math.log(4), abs=3 * result.ln_z_error)

@@ -24,7 +24,7 @@ struct BambiOptions {
   double network_tolerance = 0.5;    // the RMS error in ln L that a network may have near the peak
   double audit = 0.03;               // the share of the networks' answers that true calls check
   std::size_t update_interval = 80;  // train again after this many points that none was sure of
-  std::vector<std::size_t> layers = {32, 32};
+  std::vector<std::size_t> layers = {32, 16, 16, 16};
   std::optional<LikelihoodNetworks> networks = {};  // of an earlier run, to follow it up
 };
 

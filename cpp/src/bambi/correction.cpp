@@ -12,6 +12,7 @@ namespace {
 // With an RMS error of ε in ln L, no posterior mean is out by more than about ε sigma.
 constexpr double kStandingRmse = 0.15;
 constexpr double kMostMissedShare = 0.05;  // of the evidence
+constexpr double kLeastSurprise = 0.3;     // in ln L
 constexpr double kBlindMiss = 4;           // in ln L: more than weights can repair
 constexpr double kLeastEfficiency = 0.3, kEvenEfficiency = 0.8;
 
@@ -61,6 +62,38 @@ class Samples {
     }
     recall();
     return errors;
+  }
+
+  // A call that is `least` above the networks may have grazed a small feature that they lack. So
+  // the samples nearest to it get true calls, and so on from each of those that is as surprising.
+  // Only ln L above `lowest` matters. False if it takes more than `most` calls.
+  bool trace_surprises(double least, double lowest, std::size_t most) {
+    Rows near = open_;
+    std::erase_if(near, [&](std::size_t i) { return result_.ln_l[i] < lowest; });
+    const std::size_t count = std::min(2 * d_ + 4, near.size());
+    if (count == 0) return true;
+    const Frame frame = Frame::fit({d_, result_.values, result_.ln_l}, near);
+    std::vector<double> placed(result_.values.size()), centre(d_);
+    for (const std::size_t i : near) frame.apply(row(i), &placed[i * d_]);
+    const Points& calls = surrogate_.calls();  // which grow
+    const std::size_t limit = calls.size() + most;
+    std::vector<Guess> guesses;
+    for (std::size_t call = 0; call < calls.size() && calls.size() <= limit; ++call) {
+      if (call == guesses.size()) {
+        const std::vector<Guess> more = surrogate_.guess(calls.row(call), calls.size() - call);
+        guesses.insert(guesses.end(), more.begin(), more.end());
+      }
+      if (calls.ln_l[call] < lowest || !(calls.ln_l[call] > guesses[call].ln_l + least)) continue;
+      frame.apply(calls.row(call), centre.data());
+      std::ranges::partial_sort(near, near.begin() + count, {}, [&](std::size_t i) {
+        return squared_distance(&placed[i * d_], centre.data(), d_);
+      });
+      const std::int64_t before = surrogate_.oracle().calls();
+      surrogate_.truth(unit({near.begin(), near.begin() + count}).data(), count);
+      surrogate_.tally().audits += surrogate_.oracle().calls() - before;
+    }
+    recall();
+    return calls.size() <= limit;
   }
 
   void shift_open(double change) {
@@ -157,6 +190,8 @@ std::optional<double> audit_samples(Surrogate& surrogate, Samples& samples,
     rmse = rms_about_mean(errors);
     if (rmse <= standing) {
       samples.shift_open(summarise_weights(errors).ln_sum - std::log(errors.size()));
+      const double least = std::max(kLeastSurprise, 4 * rmse), lowest = ln_l_quantile(before, 1e-3);
+      if (!samples.trace_surprises(least, lowest, 0.3 * before.ess)) return {};
       return std::pow(samples.open_weight() * rmse, 2) / errors.size();
     }
     // The scatter of a few audits is itself noisy, and verifying costs as many calls as the ESS.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -13,7 +14,10 @@
 namespace limbwood::bambi {
 namespace {
 
-constexpr std::size_t kLinks = 6;  // from each point, to its nearest
+constexpr std::size_t kLinks = 6;   // from each point, to its nearest
+constexpr double kLongestLink = 4;  // over the distance from either end to its third nearest
+constexpr std::ptrdiff_t kLeastBeaten = 30;  // by a summit, nearer than any better point
+constexpr double kMostSummitWork = 3e8;      // pairs times dimensions
 
 }  // namespace
 
@@ -81,8 +85,10 @@ std::vector<Rows> islands(const Points& points, const Rows& rows) {
     while (parent[i] != i) i = parent[i] = parent[parent[i]];
     return i;
   };
+  using Nearest = std::array<std::pair<double, std::size_t>, kLinks + 1>;  // with itself
+  std::vector<Nearest> links(count);
   for (std::size_t i = 0; i < count; ++i) {
-    std::array<std::pair<double, std::size_t>, kLinks + 1> nearest;  // with itself
+    Nearest& nearest = links[i];
     nearest.fill({kInfinity, i});
     for (std::size_t k = 0; k < count; ++k) {
       const double distance = squared_distance(&placed[i * d], &placed[k * d], d);
@@ -90,7 +96,12 @@ std::vector<Rows> islands(const Points& points, const Rows& rows) {
       nearest.back() = {distance, k};
       std::ranges::sort(nearest);
     }
-    for (const auto& [distance, k] : nearest) {
+  }
+  // An island of few points finds some of its nearest on other islands, but those links are long.
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const auto& [distance, k] : links[i]) {
+      const double spacing = std::min(links[i][kLinks / 2].first, links[k][kLinks / 2].first);
+      if (distance > kLongestLink * kLongestLink * spacing) continue;
       const std::size_t own = root(i);
       parent[root(k)] = own;
     }
@@ -100,6 +111,26 @@ std::vector<Rows> islands(const Points& points, const Rows& rows) {
   std::vector<Rows> found;
   found.reserve(by_root.size());
   for (auto& [key, island] : by_root) found.push_back(std::move(island));
+  return found;
+}
+
+Rows summits(const Points& points) {
+  const std::size_t d = points.dimensions;
+  const auto step = static_cast<std::size_t>(1 + points.size() * std::sqrt(d / kMostSummitWork));
+  Rows order, found;
+  for (std::size_t i = 0; i < points.size(); i += step) order.push_back(i);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return points.ln_l[i]; });
+  for (auto own = order.begin(); own != order.end(); ++own) {
+    const auto distance = [&](std::size_t i) {
+      return squared_distance(points.row(*own), points.row(i), d);
+    };
+    double to_better = kInfinity;
+    for (auto better = order.begin(); better != own; ++better) {
+      to_better = std::min(to_better, distance(*better));
+    }
+    const auto nearer = [&](std::size_t i) { return distance(i) < to_better; };
+    if (std::count_if(own + 1, order.end(), nearer) >= kLeastBeaten) found.push_back(*own);
+  }
   return found;
 }
 

@@ -28,4 +28,7 @@ double squared_distance(const double* a, const double* b, std::size_t dimensions
 // Splits the rows into islands, none of whose points has a near neighbour in another.
 std::vector<Rows> islands(const Points& points, const Rows& rows);
 
+// The points whose ln L beats that of many about them, best first. Of very many, it takes a sample.
+Rows summits(const Points& points);
+
 }  // namespace limbwood::bambi

@@ -66,17 +66,19 @@ class Passes {
   NestedResult run() {
     stage_.learning = true;
     if (!surrogate_.survey()) return plain("too little of the prior has a likelihood above zero");
-    if (surrogate_.surveyed_sure() < 0.8) {
+    if (surrogate_.drop_outdated() || surrogate_.surveyed_sure() < 0.8) {
       if (std::optional<NestedResult> last = scout()) return unfinished(*std::move(last));
     }
     for (std::size_t spoilt = 0;;) {
       surrogate_.begin_pass(true);
+      surrogate_.watch_summits();
       stage_.learning = false;
       NestedResult result = assisted({options_.live_points, options_.tolerance});
       if (spent()) return unfinished(std::move(result));
       if (stage_.learning) continue;
       if (result.ln_l.empty()) return plain("the sampler was stuck on them");
       const std::string fault = correct(surrogate_, result);
+      if (surrogate_.drop_outdated()) return run();
       if (fault.empty()) return result;
       if (++spoilt == kMostSpoiltPasses) return plain(fault);
       surrogate_.learn(ln_l_quantile(result, 0.01), true);
@@ -167,7 +169,7 @@ class Passes {
     tally.warnings.push_back("no networks were used for the result, because " + why);
     surrogate_.begin_pass(false);
     tally.true_share = 1;
-    tally.network_rmse = 0;
+    tally.network_rmse = tally.ln_z_correction = 0;
     tally.reweighted = true;
     stage_.learning = false;
     const auto answer = [&](const double* unit, std::size_t rows, double* ln_l_out,

@@ -99,15 +99,15 @@ bool Patch::sure(const Opinion& opinion, std::size_t i) const {
   return nearer == kNeighbours;
 }
 
-double Patch::neighbourhood(const double* placed) const {
+Patch::Neighbours Patch::neighbours(const double* placed) const {
   const std::size_t d = parts_.region.centre.size();
-  std::vector<double> distances(checks_.rows.size());
-  for (std::size_t check = 0; check < distances.size(); ++check) {
-    distances[check] = squared_distance(placed, &checks_.placed[check * d], d);
+  Neighbours near(checks_.rows.size());
+  for (std::size_t check = 0; check < near.size(); ++check) {
+    near[check] = {squared_distance(placed, &checks_.placed[check * d], d), checks_.rows[check]};
   }
-  const auto farthest = distances.begin() + kNeighbours - 1;
-  std::ranges::nth_element(distances, farthest);
-  return *farthest;
+  std::ranges::partial_sort(near, near.begin() + kNeighbours);
+  near.resize(kNeighbours);
+  return near;
 }
 
 }  // namespace limbwood::bambi

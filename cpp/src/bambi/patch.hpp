@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "bambi/frame.hpp"
@@ -76,8 +77,9 @@ class Patch {
   // that the network gets wrong.
   bool sure(const Opinion& opinion, std::size_t i) const;
 
-  // The squared distance from a placed point to the farthest of its nearest calls.
-  double neighbourhood(const double* placed) const;
+  // The squared distances and rows of the calls nearest to a placed point, in order.
+  using Neighbours = std::vector<std::pair<double, std::size_t>>;
+  Neighbours neighbours(const double* placed) const;
 
  private:
   bool in_range(double ln_l) const { return ln_l <= parts_.highest + 2 * precision_.tolerance; }

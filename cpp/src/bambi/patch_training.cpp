@@ -147,7 +147,7 @@ std::optional<PatchParts> train_patch(const Bank& bank, const Rows& island, cons
     }
   }
   parts.highest = top;
-  parts.squeeze = {top, std::max(2 * (top - calls.ln_l[island[island.size() / 2]]), 5.0)};
+  parts.squeeze = {top, std::max(5 * (top - calls.ln_l[island[island.size() / 2]]), 12.5)};
   const Architecture shape = shape_of(d, lesson.layers);
   const PatchParts* const old = warm_start(bank, parts, shape);
   if (old != nullptr) {

@@ -1,21 +1,21 @@
 #include "bambi/surrogate.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <utility>
 
 #include "bambi/learning.hpp"
+#include "bambi/recheck.hpp"
 #include "limbwood/random.hpp"
 
 namespace limbwood::bambi {
 namespace {
 
 constexpr std::size_t kScaleDraws = 1024;
-constexpr std::size_t kRecheckedCalls = 30;
 constexpr std::size_t kMostKeptCalls = 200'000, kMostAlarms = 2000;
 constexpr std::size_t kMostSharpDimensions = 5;  // beyond, many peaks take too many calls to learn
 constexpr double kLeastMiss = 1.5;               // in ln L
+// A summit's top is unknown if two of its nearest calls are this far below it in ln L.
+constexpr double kLeastDrop = 5;
 constexpr double kRecentPoints = 400;
 
 enum SurrogateStream : std::uint64_t { kScaleStream = 900, kSurveyStream, kAuditStream };
@@ -49,50 +49,71 @@ Surrogate::Surrogate(const Problem& problem, const BambiOptions& options, Oracle
       oracle_(oracle),
       poll_(poll),
       evaluator_(problem, options.threads, poll),
-      bank_(first_bank()),
-      floors_(bank_.calls().size(), kInfinity),
-      follows_up_(!floors_.empty()) {
-  if (follows_up_) given_bulk_ = bank_.precision().bulk;
+      bank_(empty_bank()),
+      calls_{problem.dimensions()} {
   tally_.rejections.resize(problem.rejection_reasons().size());
+  if (!options.networks || options.networks->bank().calls().size() == 0) return;
+  const Bank& given = options.networks->bank();
+  if (!still_holds(spread_calls(given))) return;
+  bank_ = given;
+  inherited_ = compared_ = given.calls().size();
+  floors_.assign(inherited_, kInfinity);
+  given_bulk_ = given.precision().bulk;
 }
 
-// The given networks, if the likelihood still agrees with a few of their calls, from the best
-// to the worst. One that is rejected says nothing, since it lies outside the present prior.
-Bank Surrogate::first_bank() {
-  const std::size_t d = problem_.dimensions();
-  if (options_.networks && options_.networks->bank().calls().size() > 0) {
-    const Bank& given = options_.networks->bank();
-    const std::vector<double>& saved = given.calls().ln_l;
-    Rows order(saved.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return saved[i]; });
-    std::vector<double> values, ln_l(kRecheckedCalls);
-    const std::size_t usable =
-        std::ranges::count_if(saved, [](double one) { return one > kLeastLnL; });
-    Rows rows;
-    for (std::size_t k = 0; k < kRecheckedCalls; ++k) {
-      rows.push_back(order[k * usable / kRecheckedCalls]);
-      values.insert(values.end(), given.values(rows[k]), given.values(rows[k]) + d);
-    }
-    std::vector<Rejection> rejections(kRecheckedCalls);
-    evaluator_.log_likelihood(values.data(), kRecheckedCalls, ln_l.data(), rejections.data());
-    tally_.calls += kRecheckedCalls;
-    bool same = true;
-    for (std::size_t k = 0; k < kRecheckedCalls; ++k) {
-      same = same && (rejections[k] != 0 || same_ln_l(ln_l[k], saved[rows[k]]));
-    }
-    if (same) return given;
-    tally_.warnings.emplace_back(
-        "the given networks were trained on another likelihood, so new ones were trained");
-  }
-  const std::vector<double> unit = prior_draws(options_.seed, kScaleStream, 0, kScaleDraws, d);
+Bank Surrogate::empty_bank() const {
+  const std::vector<double> unit =
+      prior_draws(options_.seed, kScaleStream, 0, kScaleDraws, problem_.dimensions());
   return {problem_.names(), Transformed(problem_, unit.data(), kScaleDraws).values};
 }
 
-// A first run makes as many draws as a plain one would, and so has its first chance of each mode.
+// Makes these calls of the given networks again, and warns if any differs. One that is rejected
+// says nothing, since it lies outside the present prior.
+bool Surrogate::still_holds(const Rows& rows) {
+  if (rows.empty()) return true;
+  const Bank& given = options_.networks->bank();
+  std::vector<double> values, ln_l(rows.size());
+  for (const std::size_t row : rows) {
+    values.insert(values.end(), given.values(row), given.values(row) + problem_.dimensions());
+  }
+  std::vector<Rejection> rejections(rows.size());
+  evaluator_.log_likelihood(values.data(), rows.size(), ln_l.data(), rejections.data());
+  tally_.calls += rows.size();
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    if (rejections[k] != 0 || same_ln_l(ln_l[k], given.calls().ln_l[rows[k]])) continue;
+    tally_.warnings.emplace_back(
+        "the given networks were trained on another likelihood, so new ones were trained");
+    return false;
+  }
+  return true;
+}
+
+bool Surrogate::drop_outdated() {
+  if (inherited_ == 0) return false;
+  const Points& calls = bank_.calls();
+  Points fresh{calls.dimensions};
+  for (; compared_ < calls.size(); ++compared_) {
+    fresh.add(calls.row(compared_), calls.ln_l[compared_]);
+  }
+  if (still_holds(contradicted_calls(options_.networks->bank(), fresh, options_.threads))) {
+    return false;
+  }
+  Bank own = empty_bank();
+  for (std::size_t i = inherited_; i < calls.size(); ++i) {
+    own.add_call(bank_.values(i), calls.ln_l[i]);
+  }
+  bank_ = std::move(own);
+  floors_.erase(floors_.begin(), floors_.begin() + inherited_);
+  inherited_ = 0;
+  given_bulk_ = -kInfinity;
+  alarms_.clear();
+  return true;
+}
+
+// It makes as many draws as a plain run would, and so has that run's first chance of each mode.
 bool Surrogate::survey() {
-  const std::size_t d = problem_.dimensions(), fewest = 10 * (d + 2);
-  const std::size_t wanted = std::max(fewest, options_.live_points / (follows_up() ? 4 : 1));
+  const std::size_t d = problem_.dimensions();
+  const std::size_t wanted = std::max(10 * (d + 2), options_.live_points);
   std::size_t draws = 0, valid = 0, usable = 0, sure = 0;
   while (valid < wanted && draws < 20 * wanted) {
     const std::size_t rows = wanted - valid;
@@ -124,6 +145,7 @@ std::vector<Oracle::Answer> Surrogate::truth(const double* unit, std::size_t row
     best_ = std::max(best_, answers[i].ln_l);
     if (points.excluded[i] == 0 && bank_.calls().size() < kMostKeptCalls) {
       bank_.add_call(&points.values[i * d], answers[i].ln_l);
+      calls_.add(unit + i * d, answers[i].ln_l);
       floors_.push_back(pass_.floor);
     }
   }
@@ -210,8 +232,29 @@ void Surrogate::raise_alarm(const double* mapped, std::size_t patch) {
   const Patch& wrong = bank_.patches()[patch];
   std::vector<double> placed(problem_.dimensions());
   wrong.parts().region.apply(mapped, placed.data());
-  const double squared_radius = wrong.neighbourhood(placed.data());
+  const double squared_radius = wrong.neighbours(placed.data()).back().first;
   alarms_.push_back({patch, std::move(placed), squared_radius});
+}
+
+void Surrogate::watch_summits() {
+  const Points& calls = bank_.calls();
+  std::vector<double> placed(calls.dimensions);
+  for (const std::size_t row : summits(calls)) {
+    // In the posterior's bulk, the audits of the samples take over.
+    if (calls.ln_l[row] > bank_.precision().bulk) continue;
+    Points summit{calls.dimensions};
+    summit.add(calls.row(row), calls.ln_l[row]);
+    const Guess covering = bank_.guess(summit, 1, false)[0];
+    if (!covering.sure()) continue;
+    const Patch& patch = bank_.patches()[covering.patch];
+    patch.parts().region.apply(calls.row(row), placed.data());
+    const auto steep = [&](const auto& neighbour) {
+      return calls.ln_l[neighbour.second] < calls.ln_l[row] - kLeastDrop;
+    };
+    if (std::ranges::count_if(patch.neighbours(placed.data()), steep) >= 2) {
+      raise_alarm(calls.row(row), covering.patch);
+    }
+  }
 }
 
 void Surrogate::begin_pass(bool audited) {

@@ -51,10 +51,17 @@ class Surrogate {
   // A network's ln L of each point, or NaN where none is sure.
   std::vector<Guess> guess(const double* unit, std::size_t rows) const;
 
+  // Audits every answer near a call that stands well above its neighbours. A network draws a low
+  // hill through such a call, where there may be a high, narrow mode.
+  void watch_summits();
+
   void begin_pass(bool audited);
 
   // Trains on the calls about and above the floor, and returns their number.
   std::size_t learn(double floor, bool polish = false);
+
+  // Drops the given networks and their calls if the latest true calls lead to one that has changed.
+  bool drop_outdated();
 
   // Checks the networks against the latest calls, and drops those that serve no purpose.
   void tidy();
@@ -62,16 +69,17 @@ class Surrogate {
   const Problem& problem() const { return problem_; }
   const BambiOptions& options() const { return options_; }
   const Oracle& oracle() const { return oracle_; }
+  const Points& calls() const { return calls_; }  // this run's, in the unit cube
   const Bank& bank() const { return bank_; }
   PassRecord& pass() { return pass_; }
   BambiResult& tally() { return tally_; }
   double best() const { return best_; }                      // true ln L, in this run
   double valid_variance() const { return valid_variance_; }  // of ln valid_fraction
-  bool follows_up() const { return follows_up_; }
   double surveyed_sure() const { return surveyed_sure_; }
 
  private:
-  // A ball about a call that a network got wrong, within which every answer is audited.
+  // A ball about a summit, or a call that a network got wrong, within which every answer is
+  // audited.
   struct Alarm {
     std::size_t patch;
     std::vector<double> placed;
@@ -85,7 +93,8 @@ class Surrogate {
     std::vector<double> asked;  // the unit coordinates of the rows with a need
   };
 
-  Bank first_bank();
+  Bank empty_bank() const;
+  bool still_holds(const Rows& rows);
   Plan plan(const double* unit, std::size_t rows) const;
   bool alarmed(const double* mapped) const;
   void raise_alarm(const double* mapped, std::size_t patch);
@@ -98,8 +107,10 @@ class Surrogate {
   Evaluator evaluator_;
   BambiResult tally_;
   Bank bank_;
+  Points calls_;
   std::vector<double> floors_;  // when each of the bank's calls was made
-  bool follows_up_;
+  std::size_t inherited_ = 0;   // of those calls, the earlier run's, which come first
+  std::size_t compared_ = 0;    // with the given networks, up to this one
   double best_ = -kInfinity;
   double given_bulk_ = -kInfinity;  // of the earlier run, until this one has a posterior
   double valid_variance_ = 0, surveyed_sure_ = 0;

@@ -58,7 +58,7 @@ class Bambi(Method):
     audit: float = Field(default=0.03, ge=0.005, le=1)
     update_interval: int = Field(default=80, ge=10, le=1_000_000)
     layers: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field(
-        default=(32, 32), min_length=1, max_length=8
+        default=(32, 16, 16, 16), min_length=1, max_length=8
     )
     checkpoint_seconds: float = Field(default=30, ge=0)
 
