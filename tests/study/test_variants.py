@@ -92,3 +92,15 @@ def test_after_emulated_a_model_gets_a_brief_run_unless_that_fails(
     ln_l = planet().problem(watery, table_error=False).log_likelihood(radii)
     assert abs(dry.ln_z - logsumexp(ln_l) + np.log(len(radii))) < 3 * dry.ln_z_error
     assert (dry.ln_z_error < 0.05) == (dry.diagnostics["network"]["last_calls"] > 0) == sound
+
+
+@pytest.mark.parametrize("missing", ["ln_z", "ln_z_error"])
+def test_a_method_that_turns_out_to_give_no_evidence_is_refused(missing, run_file, tmp_path):
+    class Silent(lw.Nested):
+        def run(self, problem, settings):
+            return super().run(problem, settings).amended(**{missing: None})
+
+    plan = lw.read_run(run_file()).study_plan()
+    plan = plan.model_copy(update={"method": Silent(live_points=50)})
+    with pytest.raises(lw.InputError, match="gave no ln Z"):
+        lw.run_study(plan, tmp_path / "out", threads=1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from limbwood.atmosphere.fitting import assemble_fit, fit_problem
 from limbwood.atmosphere.forward import Forward
+from limbwood.errors import InputError
 from limbwood.inference.emulated import Emulated
 from limbwood.inference.fit_problem import FitProblem
 from limbwood.inference.method import Method, Progress, Settings
@@ -47,7 +48,10 @@ class Job:
         return {"seed": self.seed, "checkpoint": checkpoint, "progress": self.progress}
 
     def run(self, problem: FitProblem, method: Method, tag: str = "") -> Result:
-        return retrieve(problem, method, **self.options(method, tag))
+        result = retrieve(problem, method, **self.options(method, tag))
+        if result.ln_z is None or result.ln_z_error is None:
+            raise InputError(f"{method.name} gave no ln Z with an error; use another method")
+        return result
 
     def brief(self, method: Method, like: Result, tag: str = "") -> tuple[Method, str]:
         """A cheaper form of a method that ran `emulated` for `like`, and its checkpoint's tag.
