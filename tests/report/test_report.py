@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.mathtext import MathTextParser
 from matplotlib.path import Path
+from matplotlib.text import Text
 
 import limbwood as lw
 from limbwood.inference.result import Curve, Fit
@@ -109,6 +110,20 @@ def test_overlaid_results_keep_their_cautions(fitted):
     assert figure.get_suptitle().startswith("bad: NOT CONVERGED")
     with pytest.raises(lw.InputError, match="H2O"):
         lw.corner_figure(fitted, ["absent"])
+
+
+def test_a_corner_of_two_models_shows_what_they_share():
+    def fit(*names):
+        problem = lw.Problem(dict.fromkeys(names, lw.Uniform(0, 1)), lambda values: -values[0])
+        return lw.retrieve(problem, lw.Nested(live_points=50), threads=1)
+
+    large, small, other = fit("alef", "bet", "gimel"), fit("gimel", "alef"), fit("dalet")
+    texts = lw.corner_figure({"large": large, "small": small}).findobj(Text)
+    assert {text.get_text() for text in texts} & set(large.names) == {"alef", "gimel"}
+    with pytest.raises(lw.InputError, match="in common"):
+        lw.corner_figure({"large": large, "other": other})
+    with pytest.raises(lw.InputError, match="legend"):
+        lw.corner_figure([large, small])
 
 
 def test_labels(fitted):

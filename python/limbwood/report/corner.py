@@ -54,12 +54,16 @@ def corner_figure(
     """Each parameter's posterior, and the regions that hold 68% and 95% of each pair's.
 
     Several results, by their legend's text, are laid over each other. `names` chooses among the
-    parameters and derived values; the default is the first result's parameters, up to 40.
+    parameters and derived values; the default is the parameters that all have, up to 40.
     """
-    several = {"": results} if isinstance(results, Result) else dict(results)
+    several = {"": results} if isinstance(results, Result) else results
+    if not (isinstance(several, Mapping) and several):
+        raise InputError('give a result, or several by their legend\'s text: {"Clear": result, …}')
     first = next(iter(several.values()))
-    names = list(names or first.names[:MAX_PANELS])
     shared = [name for name in first.samples if all(name in r.samples for r in several.values())]
+    names = list(names or [name for name in first.names if name in shared][:MAX_PANELS] or shared)
+    if not shared:
+        raise InputError("these results have no parameter in common; draw each alone")
     if len(names) > MAX_PANELS or not set(names) <= set(shared):
         raise InputError(f"names: choose up to {MAX_PANELS} of {', '.join(shared)}")
     scales = [_scale(name, list(several.values())) for name in names]
