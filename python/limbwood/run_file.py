@@ -20,6 +20,11 @@ from limbwood.study.plan import StudyOptions, StudyPlan, Variant
 from limbwood.study.variants import StudyTable, varied
 
 MAX_BYTES = 2**20
+_REPEATED = "Give each key and [table] once, and head each of several datasets with [[data]]"
+_SYNTAX = (
+    "Text needs straight quotes, paths need / rather than \\, and a prior is written as "
+    "{ uniform = [0.5, 2] }"
+)
 
 
 class _Keys(Transit):
@@ -112,10 +117,19 @@ def read_run(path: PathLike) -> Run:
 
 
 def run_from_tables(path: Path, tables: dict[str, Any]) -> Run:
+    _refuse_stray_table_error(tables)
     keys = with_paths(_Keys(**tables), lambda file: path.absolute().parent / user_path(file))
     model = Transit(**{key: getattr(keys, key) for key in Transit.model_fields})
     study = StudyOptions(**{key: getattr(keys.study, key) for key in StudyOptions.model_fields})
     return Run(path, model, keys.data, keys.method, keys.table_error, study)
+
+
+def _refuse_stray_table_error(tables: dict[str, Any]) -> None:
+    """TOML gives a key to whichever table comes before it."""
+    for name, given in tables.items():
+        for table in given if isinstance(given, list) else [given]:
+            if isinstance(table, dict) and "table_error" in table:
+                raise InputError(f"{name}: move table_error up, above the file's first table")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -128,7 +142,5 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; give a run file saved as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not a TOML run file: {error}. Text needs straight quotes, paths need / "
-            "rather than \\, and a prior is written as { uniform = [0.5, 2] }"
-        ) from None
+        hint = _REPEATED if str(error).startswith("Cannot ") else _SYNTAX
+        raise InputError(f"{path} is not a TOML run file: {error}. {hint}") from None

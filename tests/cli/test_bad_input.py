@@ -64,8 +64,12 @@ def test_retrieve_refuses(fault, limbwood, run_file, tmp_path):
         ("[star]".encode("utf-16"), "UTF-8"),
         (b"#" * 2**21, "1 MiB"),
         (b"a = " + b"[" * 5000, "not a TOML"),
+        (b"[data]\n[data]", "[[data]]"),
+        (b"[gases]\nCO = 1\nCO = 2", "once"),
+        (b"[gases]\ntable_error = false", "above the file's first table"),
+        (b"[[data]]\ntable_error = false", "above the file's first table"),
     ],
-    ids=["missing", "empty", "utf-16", "huge", "deep"],
+    ids=["missing", "empty", "utf-16", "huge", "deep", "table", "key", "stray", "stray in data"],
 )
 def test_unreadable_run_file(content, phrase, limbwood, tmp_path):
     if content is not None:
