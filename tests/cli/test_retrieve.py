@@ -36,7 +36,7 @@ def test_the_output_folder(limbwood, run_file, tmp_path):
 
     # The Python API follows the run file's method too.
     direct = lw.retrieve(lw.load_run(tmp_path / "run.toml"), seed=3)
-    assert direct.ln_z == found["ln_z"] == lw.load_result(out / "result.h5").ln_z
+    assert direct.ln_z == found["ln_z"] == lw.load_result(out).ln_z
     np.testing.assert_array_equal(direct.samples["gases.H2O"], samples["gases.H2O"])
 
 

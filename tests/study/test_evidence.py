@@ -192,5 +192,7 @@ def test_the_pressure_of_a_knot_is_no_abundance():
     names = ("gases.H2O.values.0", "gases.H2O.pressures.0", "gases.CO.slope")
     priors = dict.fromkeys(names, lw.LogUniform(1e-6, 1))
     problem = lw.Problem(priors, lambda v: -v[names[0]] / 1e-3, vectorised=True)
-    limits = lw.upper_limits(lw.retrieve(problem, lw.Nested(live_points=100), threads=1))
-    assert [(one.parameter, one.gas) for one in limits] == [(names[0], "H2O")]
+    result = lw.retrieve(problem, lw.Nested(live_points=100), threads=1)
+    assert [(one.parameter, one.gas) for one in lw.upper_limits(result)] == [(names[0], "H2O")]
+    with pytest.raises(lw.InputError, match=r"as in 0\.95"):
+        lw.upper_limits(result, level=95)

@@ -194,3 +194,10 @@ def test_the_reference_alone_follows_up_the_networks_that_are_given(watery, tmp_
     method = lw.Bambi(live_points=100, networks=tmp_path / "first.h5")
     study = lw.run_study(lw.StudyPlan(**options, method=method), tmp_path / "out", threads=1)
     assert study.ln_b["H2O"] > 3
+
+
+def test_an_observation_is_planned_from_a_study_as_from_its_reference(run_file, command, tmp_path):
+    run, out = run_file("[study]\ngases = []\nflat = false\nrefits = 0"), tmp_path / "out"
+    lw.run_study(run, out, threads=1)
+    whole, own = (command("simulate", run, "--from", at) for at in (out, out / "models/reference"))
+    assert whole.status == 0 and whole.out == own.out

@@ -8,7 +8,7 @@ import typer
 from limbwood.cli.options import Overwrite, Quiet, RunFile, Seed, Threads
 from limbwood.cli.progress import step_bar
 from limbwood.errors import InputError
-from limbwood.files import check_out_folder, check_writable, result_path, save_text
+from limbwood.files import check_out_folder, check_writable, save_text
 
 if TYPE_CHECKING:
     from limbwood.inference.result import Result
@@ -182,6 +182,8 @@ def _parse(settings: list[str] | None) -> dict[str, float]:
 
 
 def _load(path: Path) -> "Result":
+    """A fit, or a study's reference."""
     from limbwood.inference.result_file import load_result
+    from limbwood.study.study_file import STUDY, load_study
 
-    return load_result(result_path(path))
+    return load_study(path).reference.result if (path / STUDY).exists() else load_result(path)

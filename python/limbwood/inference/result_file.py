@@ -15,7 +15,7 @@ import numpy as np
 
 import limbwood
 from limbwood import hdf5_file
-from limbwood.files import PathLike, atomic_path
+from limbwood.files import PathLike, atomic_path, result_path
 from limbwood.inference.records import plain
 from limbwood.inference.result import BAND_QUANTILES, Curve, Fit, Result
 
@@ -48,7 +48,8 @@ def save_result(result: Result, path: PathLike, *, overwrite: bool = False) -> N
 
 
 def load_result(path: PathLike) -> Result:
-    """Read a file that `Result.save` wrote, in this or any earlier release."""
+    """Read a fit's folder, or a file that `Result.save` wrote in this or any earlier release."""
+    path = result_path(path)
     with hdf5_file.opened(path, _KIND, _VERSION, "restore it, or run the fit again") as file:
         record = json.loads(file["record"][()])
         result = _read(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from limbwood.errors import InputError
 from limbwood.inference.priors import as_prior
 from limbwood.inference.problem import Problem
 from limbwood.inference.result import Result
@@ -47,6 +48,8 @@ class Edge:
 
 def upper_limits(result: Result, level: float = 0.95) -> list[UpperLimit]:
     """A limit for each fitted abundance of a gas, whether or not the gas was detected."""
+    if not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, as in 0.95, not {level!r}")
     limits = []
     for name in result.names:
         if (gas := gas_of(name)) is None or gas == "H2+He":
