@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "limbwood/error.hpp"
@@ -72,6 +73,30 @@ TEST_CASE("the embedded water table shows its band at 1.4 microns") {
     return sum / count;
   };
   CHECK(mean(1.37, 1.45) - mean(1.22, 1.28) > 1e-3);
+}
+
+TEST_CASE("threads share two patchy limbs, whose depth is the mean of clear and cloudy ones") {
+  const OpacityTable water =
+      read_packed_table(LIMBWOOD_DATA_DIR "/opacity/H2O.lwo", {0.6, 5}, {900, 1200}).table;
+  TransitSettings settings = grey_planet();
+  const Value cover = Value::parameter(0);
+  settings.limbs = {{1100.0, 1e-3, {{0.01, power_law(1, -4), true}}, cover},
+                    {950.0, 1e-5, {}, cover}};
+  settings.gases = hydrogen_and_helium();
+  settings.gases.push_back({"H2O", 18.015, 1.45, 1e-4});
+  const Transit model(settings, {&water}, water.wavelengths);
+  const auto depths = [&](double share, int threads) {
+    std::vector<double> found(model.size());
+    model.spectrum(&share, found.data(), threads);
+    return found;
+  };
+  const auto clear = depths(0, 1), cloudy = depths(1, 1), patchy = depths(0.3, 2);
+  CHECK(patchy == depths(0.3, 1));
+  double worst = 0;
+  for (std::size_t i = 0; i < patchy.size(); ++i) {
+    worst = std::max(worst, std::abs(patchy[i] - 0.7 * clear[i] - 0.3 * cloudy[i]));
+  }
+  CHECK(worst < 1e-7);
 }
 
 TEST_CASE("a restricted model reads its parameters from elsewhere, or has them fixed") {
