@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -123,3 +124,21 @@ def test_hd209458b_takes_a_file_or_folder(limbwood, shared_data, tmp_path, data)
 def test_a_training_set_is_no_source(limbwood, tmp_path):
     status, _, message = limbwood("forest", "train", "set.h5", "--out", tmp_path)
     assert status == 2 and "--training-set set.h5" in message
+
+
+@pytest.mark.filterwarnings("default:a fit of this run")
+def test_a_set_that_its_own_run_would_refuse_is_announced_with_the_cure(limbwood, run_file):
+    usual, stored = "pressure_range = [1e-6, 1e2]", run_file.with_name("set.h5")
+    text = run_file.read_text().replace("[1e-7, 1e-3]", "[1e-2, 0.1]")
+    (run_file.parent / "spectrum.csv").write_text(lw.even_bins(2.6, 2.9, 50, 5e-6).to_csv())
+
+    def draw(line):
+        run_file.write_text(text.replace(usual, line))
+        options = "--out", stored, "--spectra", 20, "--overwrite"
+        return limbwood("forest", "simulate", run_file, *options).err
+
+    cure = re.search(r"pressure_range = \[.*\]", draw(""))[0]
+    with pytest.raises(lw.InputError, match="need the top"):
+        lw.TrainingSet(stored).rows_for(lw.load_run(run_file))
+    assert "Warning" not in draw(cure)
+    lw.TrainingSet(stored).rows_for(lw.load_run(run_file))
