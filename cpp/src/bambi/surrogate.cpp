@@ -54,7 +54,7 @@ Surrogate::Surrogate(const Problem& problem, const BambiOptions& options, Oracle
   tally_.rejections.resize(problem.rejection_reasons().size());
   if (!options.networks || options.networks->bank().calls().size() == 0) return;
   const Bank& given = options.networks->bank();
-  if (!still_holds(spread_calls(given))) return;
+  if (!still_holds(given, spread_calls(given))) return;
   bank_ = given;
   inherited_ = compared_ = given.calls().size();
   floors_.assign(inherited_, kInfinity);
@@ -69,9 +69,8 @@ Bank Surrogate::empty_bank() const {
 
 // Makes these calls of the given networks again, and warns if any differs. One that is rejected
 // says nothing, since it lies outside the present prior.
-bool Surrogate::still_holds(const Rows& rows) {
+bool Surrogate::still_holds(const Bank& given, const Rows& rows) {
   if (rows.empty()) return true;
-  const Bank& given = options_.networks->bank();
   std::vector<double> values, ln_l(rows.size());
   for (const std::size_t row : rows) {
     values.insert(values.end(), given.values(row), given.values(row) + problem_.dimensions());
@@ -89,15 +88,14 @@ bool Surrogate::still_holds(const Rows& rows) {
 }
 
 bool Surrogate::drop_outdated() {
-  if (inherited_ == 0) return false;
+  if (!options_.networks || inherited_ == 0) return false;
+  const Bank& given = options_.networks->bank();
   const Points& calls = bank_.calls();
   Points fresh{calls.dimensions};
   for (; compared_ < calls.size(); ++compared_) {
     fresh.add(calls.row(compared_), calls.ln_l[compared_]);
   }
-  if (still_holds(contradicted_calls(options_.networks->bank(), fresh, options_.threads))) {
-    return false;
-  }
+  if (still_holds(given, contradicted_calls(given, fresh, options_.threads))) return false;
   Bank own = empty_bank();
   for (std::size_t i = inherited_; i < calls.size(); ++i) {
     own.add_call(bank_.values(i), calls.ln_l[i]);

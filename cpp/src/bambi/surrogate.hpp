@@ -94,7 +94,7 @@ class Surrogate {
   };
 
   Bank empty_bank() const;
-  bool still_holds(const Rows& rows);
+  bool still_holds(const Bank& given, const Rows& rows);
   Plan plan(const double* unit, std::size_t rows) const;
   bool alarmed(const double* mapped) const;
   void raise_alarm(const double* mapped, std::size_t patch);
