@@ -102,10 +102,10 @@ def agree(method="emulated", seeds=5, cases=(flat, two_solutions, wasp39b, wasp3
         )
 
 
-def cover(method=None, count=100, compared=15):
-    """Truths from the prior of the six-parameter fit, observed in its bins."""
+def cover(method=None, count=100, compared=15, make=flat):
+    """Truths from the prior of a fit, by default the six-parameter one, observed in its bins."""
     method = method or lw.Emulated(live_points=250)
-    real, random = flat(), np.random.default_rng(1)
+    real, random = make(), np.random.default_rng(1)
     (data,) = real.spectra
     drawn = real.evaluate(random.random((3 * count, real.dimensions)))
     ranks, widths, converged = [], [], 0

@@ -3,14 +3,13 @@
 python bench/forest_checks.py [agreement] [coverage] [modes] [ten]
 """
 
-import dataclasses
 import sys
 
 import numpy as np
 
 import forest_cases as cases
 import limbwood as lw
-from limbwood.forest.validation import LEVELS
+from emulated_checks import cover
 
 
 def agreement(seeds=10):
@@ -32,34 +31,8 @@ def agreement(seeds=10):
         )
 
 
-def coverage(count=500, compared=25):
-    """Truths from the prior of HD 209458b's three parameters, with its errors as the noise."""
-    real, random = cases.hd209458b(), np.random.default_rng(0)
-    (data,) = real.spectra
-    truths = real.transform(random.random((count, real.dimensions)))
-    ranks, widths, results = [], [], []
-    for seed, (truth, depth) in enumerate(zip(truths, real.predict(truths), strict=True)):
-        noisy = dataclasses.replace(data, depth=random.normal(depth, data.depth_error))
-        problem = lw.FitProblem(real.parameters, real.model, [noisy])
-        result = lw.retrieve(problem, lw.Forest(effective_samples=2000), seed=seed, threads=1)
-        ranks.append(result.weights @ (result.values < truth))
-        results.append((result.converged, result.model_calls))
-        if seed < compared:
-            nested = lw.retrieve(problem, "nested", seed=seed, threads=1)
-            spans = [
-                [np.ptp(one.quantiles(name)) for name in real.names] for one in (result, nested)
-            ]
-            widths.append([*np.divide(*spans), result.ln_z - nested.ln_z])
-    converged, calls = np.transpose(results)
-    print(f"{converged.sum()} of {count} converged, in a median of {np.median(calls):,.0f} calls")
-    for low, high in ((LEVELS[1], LEVELS[3]), (LEVELS[0], LEVELS[4])):
-        inside = np.mean((np.array(ranks) > low) & (np.array(ranks) < high), axis=0)
-        error = np.sqrt((high - low) * (1 - high + low) / count)
-        print(f"{high - low:.0%} intervals of {real.names} cover {inside} ± {error:.3f}")
-    print(
-        f"On {compared}, widths over nested's and then ln Z less nested's: mean "
-        f"{np.mean(widths, axis=0).round(3)}, scatter {np.std(widths, axis=0).round(3)}"
-    )
+def coverage():
+    cover(lw.Forest(effective_samples=2000), count=500, compared=25, make=cases.hd209458b)
 
 
 def modes(seeds=40):
