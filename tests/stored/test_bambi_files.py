@@ -24,10 +24,11 @@ def test_likelihood_networks_predict_and_are_followed_up(stored):
     assert result.ln_z == pytest.approx(LN_Z, abs=3 * result.ln_z_error) and not result.warnings
 
 
-def test_a_checkpoint_spares_its_calls(stored):
+@pytest.mark.parametrize("method", [METHOD, {"live_points": 50}], ids=["same", "default layers"])
+def test_a_checkpoint_spares_its_calls(stored, method):
     seen = []
     problem = lw.Problem(PRIORS, lambda values: seen.append(None) or ln_l(values))
     checkpoint = stored / "checkpoints/bambi-1.checkpoint"
-    result = lw.retrieve(problem, lw.Bambi(**METHOD), seed=1, checkpoint=checkpoint)
+    result = lw.retrieve(problem, lw.Bambi(**method), seed=1, checkpoint=checkpoint)
     assert result.ln_z == pytest.approx(LN_Z, abs=3 * result.ln_z_error)
     assert len(seen) <= result.model_calls + 8 - 50  # eight identify it, and the survey is stored

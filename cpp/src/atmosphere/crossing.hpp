@@ -33,52 +33,33 @@ class Crossing {
   Crossing(const Extinction& extinction, std::size_t panel, float opaque)
       : weights_(extinction.weights(panel)),
         slots_(extinction.slots()),
-        scatterers_(extinction.scatterers()),
         count_(extinction.count(panel)),
         opaque_(opaque) {}
 
-  // Calls take(member, share, rays) with each member's −τ log₂e: once, or for the clear and the
-  // cloudy share of the ring if they differ. Returns the members that are opaque.
+  // Calls take(member, rays) with each member's −τ log₂e, and returns the members that are opaque.
+  // It stands alone so that its sums stay in registers.
   template <class Take>
-  Members pass(Members members, float clear, float cloudy, Tile& tile, Take take) const {
-    const bool patchy = clear > 0 && cloudy > 0 && scatterers_ > 0;
-    const std::size_t terms = count_ - (cloudy > 0 ? 0 : scatterers_);
-    tile.operations +=
-        std::popcount(members) * kRaysPerPanel * (2 * terms + (patchy ? 2 : 1) * kOperationsPerRay);
-    if (!patchy) {
-      return each(members, count_ - terms, tile,
-                  [=](std::size_t m, const PanelBlock& rays) { take(m, clear + cloudy, rays); });
+  [[gnu::noinline, gnu::flatten]] Members pass(Members members, Tile& tile, Take take) const {
+    tile.operations += std::popcount(members) * kRaysPerPanel * (2 * count_ + kOperationsPerRay);
+    Members opaque = 0;
+    while (members != 0) {
+      const std::size_t m = take_first(members);
+      const Block* spectra = tile.spectra(m);
+      std::uintptr_t ahead = tile.ahead.take(count_);
+      PanelBlock rays{};
+      for (std::size_t i = 0; i < count_; ++i, ahead += kCacheLine) {
+        prefetch(ahead);
+        add_term(i, spectra, rays);
+      }
+      opaque |= static_cast<Members>(all_below(rays.back(), opaque_)) << m;
+      take(m, rays);
     }
-    return each(members, scatterers_, tile, [&](std::size_t m, PanelBlock& rays) {
-      take(m, clear, rays);
-      for (std::size_t i = 0; i < scatterers_; ++i) add_term(i, tile.spectra(m), rays);
-      take(m, cloudy, rays);
-    });
+    return opaque;
   }
 
  private:
   // Of one transmittance and its weighted sum: a maximum, three additions and five multiply-adds.
   static constexpr std::size_t kOperationsPerRay = 14;
-
-  // Sums the terms from `first` on. It stands alone so that its sums stay in registers.
-  template <class Finish>
-  [[gnu::noinline, gnu::flatten]] Members each(Members members, std::size_t first, Tile& tile,
-                                               Finish finish) const {
-    Members opaque = 0;
-    while (members != 0) {
-      const std::size_t m = take_first(members);
-      const Block* spectra = tile.spectra(m);
-      std::uintptr_t ahead = tile.ahead.take(count_ - first);
-      PanelBlock rays{};
-      for (std::size_t i = first; i < count_; ++i, ahead += kCacheLine) {
-        prefetch(ahead);
-        add_term(i, spectra, rays);
-      }
-      opaque |= static_cast<Members>(all_below(rays.back(), opaque_)) << m;
-      finish(m, rays);
-    }
-    return opaque;
-  }
 
   void add_term(std::size_t i, const Block* spectra, PanelBlock& rays) const {
     const auto* weight = reinterpret_cast<const float*>(weights_ + i);
@@ -92,7 +73,7 @@ class Crossing {
 
   const RayLanes* weights_;
   const std::size_t* slots_;
-  std::size_t scatterers_, count_;
+  std::size_t count_;
   float opaque_;
 };
 

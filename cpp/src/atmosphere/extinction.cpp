@@ -61,7 +61,6 @@ LevelPlaces::LevelPlaces(const TableGroup& group, std::span<const double> log_pr
 void Extinction::reset(const Column& column, std::size_t levels) {
   column_ = &column;
   levels_ = levels;
-  scatterers_ = 0;
   counts_.clear();
   terms_.clear();
   sources_.clear();
@@ -89,7 +88,6 @@ std::size_t Extinction::add_term(std::size_t first_level, std::size_t first_sour
 void Extinction::add(const Scatterer& scatterer) {
   sources_.push_back({scatterer.cross_section.data(), 1, 1, factors_.size()});
   factors_.push_back(1);
-  ++scatterers_;
   Term& term = terms_[add_term(0, sources_.size() - 1, false)];
   term.last_level = levels_ - 1;
   fill_amounts(scatterer.abundance, false, &profiles_[term.profile]);
@@ -251,20 +249,19 @@ void Extinction::integrate(const Panel& panel, const Path* paths) {
     const Term& term = terms_[i];
     const float* profile = &profiles_[term.profile];
     const auto path = term.pair ? &Path::pair : &Path::gas;
-    const std::size_t end = std::min(term.last_level, panel.last_level) + 1;
-    std::array<RayLanes, 4> parts{};  // one sum would wait on itself
+    const std::size_t last = std::min(term.last_level, panel.last_level);
+    RayLanes sum{}, odd{};
     std::size_t j = term.first_level;
-    for (; j + parts.size() <= end; j += parts.size()) {
-      for (std::size_t n = 0; n < parts.size(); ++n)
-        parts[n] += profile[j + n] * paths[j + n].*path;
+    for (; j < last; j += 2) {
+      sum += profile[j] * paths[j].*path;
+      odd += profile[j + 1] * paths[j + 1].*path;
     }
-    for (; j < end; ++j) parts[0] += profile[j] * paths[j].*path;
-    const RayLanes sum = (parts[0] + parts[1]) + (parts[2] + parts[3]), area = sum * panel.weights;
-    const float share = i < scatterers_ ? panel.cloudy : panel.cloudy + panel.clear;
-    const float above = i < earlier ? weights(k - 1)[i][kThinLane] : 0;
-    RayLanes& out = weights_[k * terms_.size() + i] = sum;
-    out[kThinLane] =
-        above + share * ((area[0] + area[1] + area[2]) + (area[3] + area[4] + area[5]));
+    if (j == last) sum += profile[j] * paths[j].*path;
+    sum += odd;
+    float area = i < earlier ? weights(k - 1)[i][kThinLane] : 0;
+    for (std::size_t r = 0; r < kRaysPerPanel; ++r) area += panel.weights[r] * sum[r];
+    sum[kThinLane] = area;
+    weights_[k * terms_.size() + i] = sum;
   }
 }
 

@@ -35,7 +35,7 @@ class Extinction {
   // Starts again with no terms, on the column's first `levels` levels.
   void reset(const Column& column, std::size_t levels);
   void add(const TableGroup& group, const LevelPlaces& places);
-  void add(const Scatterer& scatterer);  // before any group
+  void add(const Scatterer& scatterer);
 
   // After the last `add`.
   void sort_terms();
@@ -50,9 +50,7 @@ class Extinction {
   std::size_t slot_count() const { return slot_count_; }
   const std::size_t* slots() const { return slots_.data(); }  // by term
 
-  // A panel's rays cross only the first count(panel) terms. The scatterers come first, and only
-  // the cloudy part has them.
-  std::size_t scatterers() const { return scatterers_; }
+  // A panel's rays cross only the first count(panel) terms.
   std::size_t count(std::size_t panel) const { return counts_[panel]; }
   const RayLanes* weights(std::size_t panel) const {
     return weights_.data() + panel * terms_.size();
@@ -86,7 +84,7 @@ class Extinction {
   std::size_t add_term(std::size_t first_level, std::size_t first_source, bool pair);
 
   const Column* column_ = nullptr;
-  std::size_t levels_ = 0, scatterers_ = 0, slot_count_ = 0;
+  std::size_t levels_ = 0, slot_count_ = 0;
   std::vector<float> density_[2];      // per level: what turns a gas's or a pair's path into τ
   std::vector<float> amounts_;         // per level: that times the abundance in hand
   std::vector<Bracket> temperatures_;  // per level, in the group in hand

@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::size_t kBlocksPerTask = 2 * kTileBlocks;
 
-// A scene's limbs. They compute each spectrum that they have in common once.
+// The sectors of one scene. They compute each spectrum that they have in common once.
 struct Terminator {
   std::vector<Sector> sectors;
-  std::size_t slots = 0;
+  std::size_t in_use = 0, slots = 0;
 };
 
 // Takes all the scenes and their sectors through each tile in turn, so that its part of the tables
@@ -33,8 +33,8 @@ class NumericalKernel final : public Kernel {
     const std::size_t blocks = scenes[0]->excess.size();
     if (threads == 1) return add_blocks(scenes, 0, blocks, scratch_);
     for (std::size_t i = 0; i < scenes.size(); ++i) {
-      if (!scenes[i]->bound) continue;
-      for (Sector& sector : terminators_[i].sectors) sector.trace_all();
+      auto& [sectors, in_use, slots] = terminators_[i];
+      for (std::size_t j = 0; j < in_use; ++j) sectors[j].trace_all();
     }
     parallel_for((blocks + kBlocksPerTask - 1) / kBlocksPerTask, threads, [&](auto task) {
       Sector::Scratch scratch;
@@ -48,21 +48,27 @@ class NumericalKernel final : public Kernel {
                           std::vector<Blocks>& sums) override {
     Terminator& terminator = terminators_[0];
     if (!prepare(limbs, terminator)) return false;
-    for (Sector& sector : terminator.sectors) {
-      sector.add_transmittances(log_pressures, scratch_, sums);
+    for (std::size_t i = 0; i < terminator.in_use; ++i) {
+      terminator.sectors[i].add_transmittances(log_pressures, scratch_, sums);
     }
     return true;
   }
 
  private:
   bool prepare(const std::vector<Column>& limbs, Terminator& terminator) const {
-    auto& [sectors, slots] = terminator;
-    slots = 0;
-    for (std::size_t i = 0; i < limbs.size(); ++i) {
-      if (i == sectors.size()) sectors.emplace_back(groups_, log_pressures_);
-      if (!sectors[i].prepare(limbs[i], 1 / static_cast<double>(limbs.size()))) return false;
-      for (std::size_t j = 0; j < i; ++j) sectors[i].sampled().share_slots(sectors[j].sampled());
-      slots = sectors[i].sampled().take_slots(slots);
+    auto& [sectors, in_use, slots] = terminator;
+    in_use = slots = 0;
+    for (const Column& column : limbs) {
+      for (const bool cloudy : {false, true}) {
+        const double part = cloudy ? column.cloud_cover : 1 - column.cloud_cover;
+        if (part <= 0) continue;
+        if (in_use == sectors.size()) sectors.emplace_back(groups_, log_pressures_);
+        Sector& sector = sectors[in_use];
+        if (!sector.prepare(column, cloudy, part / static_cast<double>(limbs.size()))) return false;
+        for (std::size_t i = 0; i < in_use; ++i) sector.sampled().share_slots(sectors[i].sampled());
+        slots = sector.sampled().take_slots(slots);
+        ++in_use;
+      }
     }
     return true;
   }
@@ -72,10 +78,12 @@ class NumericalKernel final : public Kernel {
     for (std::size_t block = first; block < end; block += kTileBlocks) {
       for (std::size_t i = 0; i < scenes.size(); ++i) {
         if (!scenes[i]->bound) continue;
-        auto& [sectors, slots] = terminators_[i];
+        auto& [sectors, in_use, slots] = terminators_[i];
         scratch.tile.operations = 0;
         scratch.tile.of_blocks(block, std::min(kTileBlocks, end - block), slots);
-        for (Sector& sector : sectors) sector.add_depths(scratch, &scenes[i]->excess[block]);
+        for (std::size_t j = 0; j < in_use; ++j) {
+          sectors[j].add_depths(scratch, &scenes[i]->excess[block]);
+        }
         if (&scratch == &scratch_) {
           scenes[i]->operations += static_cast<double>(scratch.tile.operations * kBlockSize);
         }

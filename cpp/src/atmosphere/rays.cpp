@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kDecade = std::numbers::ln10;
 constexpr double kWidestSegment = 0.25;  // in ln P: keeps the series in trace to 1e-5
-constexpr double kSameLevel = 1e-3, kNoWidth = 1e-9;
+constexpr double kSameLevel = 1e-3;
 constexpr double kTopPanel = 0.5;       // in ln P
 constexpr double kPanelDepth = 1.2e-3;  // a panel that covers more of the star is split
 constexpr double kFar = 1.5;  // in ln P: levels this far above a ray are lumped, to 1e-4 of τ
@@ -25,18 +25,6 @@ constexpr std::array<double, kRaysPerPanel> kNodes = {0.033765242898424, 0.16939
 constexpr std::array<double, kRaysPerPanel> kWeights = {0.085662246189585, 0.180380786524069,
                                                         0.233956967286346, 0.233956967286346,
                                                         0.180380786524069, 0.085662246189585};
-
-// GCC would make a comparison and a blend of the first, and has no quick form of the second.
-#if defined(__AVX2__)
-RayLanes at_least_zero(RayLanes x) { return _mm256_max_ps(x, RayLanes{}); }
-RayLanes inverse_sqrt(RayLanes x) {
-  const RayLanes rough = _mm256_rsqrt_ps(x);
-  return rough * (1.5F - 0.5F * x * rough * rough);
-}
-#else
-RayLanes at_least_zero(RayLanes x) { return simd::max(x, RayLanes{}); }
-RayLanes inverse_sqrt(RayLanes x) { return 1 / simd::sqrt(x); }
-#endif
 
 }  // namespace
 
@@ -67,7 +55,6 @@ Rays::Rays(std::span<const double> log_pressures)
       segments_(x_.size() - 1),
       unit_lumps_(x_.size()),
       lumps_(x_.size()),
-      distances_(x_.size()),
       paths_(x_.size()) {
   for (std::size_t j = 0; j < segments_.size(); ++j) {
     segments_[j].width = static_cast<float>(x_[j + 1] - x_[j]);
@@ -138,30 +125,23 @@ bool Rays::set_column(const Column& column) {
   return true;
 }
 
-// Panels end at whole decades, where most tables have a kink, and at the deck.
-void Rays::lay_panels(double deck_pressure, double cover) {
+// Panels end at whole decades, where most tables have a kink, and at the floor.
+void Rays::lay_panels(double floor_pressure) {
   panels_.clear();
-  const double deck = cover > 0 ? std::min(std::log(deck_pressure), x_.back()) : x_.back();
-  floor_ = cover < 1 ? x_.back() : deck;
+  const double floor = floor_ = std::min(std::log(floor_pressure), x_.back());
   std::size_t level = 0;
-  for (double from = x_.front(); from < floor_ - kNoWidth;) {
-    const bool above_deck = from < deck - kNoWidth;
+  for (double from = x_.front(); from < floor - 1e-9;) {
     const double decade = (std::floor(from / kDecade + 1e-6) + 1) * kDecade;
-    const double next = from < x_.front() + kTopPanel - kNoWidth ? x_.front() + kTopPanel : decade;
-    const double to = std::min(above_deck ? deck : floor_, next);
+    const double to = std::min(floor, panels_.empty() ? from + kTopPanel : decade);
     const double depth = depth_per_area_ * height(from, level).slope * (to - from);
     const int parts = static_cast<int>(std::min<double>(1 + depth / kPanelDepth, kMostSplits));
     const double step = (to - from) / parts;
-    for (int i = 0; i < parts; ++i) {
-      Panel& panel = add_panel(from + i * step, from + (i + 1) * step, level);
-      panel.clear = static_cast<float>(1 - cover);
-      panel.cloudy = above_deck ? static_cast<float>(cover) : 0;
-    }
+    for (int i = 0; i < parts; ++i) add_panel(from + i * step, from + (i + 1) * step, level);
     from = to;
   }
 }
 
-Panel& Rays::add_panel(double from, double to, std::size_t& level) {
+void Rays::add_panel(double from, double to, std::size_t& level) {
   Panel panel{};
   panel.tangents += static_cast<float>(q_.back());  // spare lanes stay finite
   panel.far_levels = panels_.empty() ? 0 : panels_.back().far_levels;
@@ -180,7 +160,7 @@ Panel& Rays::add_panel(double from, double to, std::size_t& level) {
   const Height edge = height(to, level);
   panel.bottom = static_cast<float>(edge.q);
   panel.scale_area = static_cast<float>(edge.slope);
-  return panels_.emplace_back(panel);
+  panels_.push_back(panel);
 }
 
 const Path* Rays::trace(const Panel& panel) {
@@ -189,34 +169,33 @@ const Path* Rays::trace(const Panel& panel) {
   Path* const path = paths_.data();
   for (std::size_t j = 0; j < lumped; ++j) {
     const Lump& lump = lumps_[j];
-    const RayLanes per_area = inverse_sqrt(lump.height - tangents);
+    const RayLanes per_area = 1 / simd::sqrt(lump.height - tangents);
     path[j] = {lump.gas * per_area, lump.pair * per_area};
   }
   const std::size_t first = lumped > 0 ? lumped - 1 : 0;
-  RayLanes* const distance = distances_.data();
-  for (std::size_t j = first; j <= last; ++j) {
-    distance[j] = simd::sqrt(at_least_zero(static_cast<float>(q_[j]) - tangents));
-  }
   Path carried{};
+  RayLanes far = simd::sqrt(simd::max(segments_[first].top - tangents, RayLanes{}));
   for (std::size_t j = first; j < last; ++j) {
     // Two Gauss points along the part of each ray that lies in this segment, on both sides.
     const Segment& segment = segments_[j];
-    const RayLanes near = distance[j + 1], length = distance[j] - near;
-    const RayLanes rise = segment.top - tangents, gas_scale = length * segment.pressure;
+    const RayLanes near =
+        simd::sqrt(simd::max(static_cast<float>(q_[j + 1]) - tangents, RayLanes{}));
+    const RayLanes length = far - near, rise = segment.top - tangents;
     Path whole{}, lower{};
     for (const float node : {0.21132487F, 0.78867513F}) {
       const RayLanes s = near + node * length;
-      const RayLanes down = at_least_zero((rise - s * s) * segment.inverse_thickness);
+      const RayLanes down = simd::max((rise - s * s) * segment.inverse_thickness, RayLanes{});
       const RayLanes f = down + segment.bend * down * (1 - down);
       const RayLanes e = (f - 0.5F) * segment.width;
-      const RayLanes growth = (1 + e) + (e * e) * (0.5F + e * (1.F / 6));
-      const RayLanes gas = gas_scale * growth, pair = gas * (segment.pressure * growth);
+      const RayLanes pressure = segment.pressure * (1 + e * (1 + e * (0.5F + e * (1.F / 6))));
+      const RayLanes gas = length * pressure, pair = gas * pressure;
       whole = {whole.gas + gas, whole.pair + pair};
       lower = {lower.gas + gas * f, lower.pair + pair * f};
     }
     if (j >= lumped)
       path[j] = {carried.gas + whole.gas - lower.gas, carried.pair + whole.pair - lower.pair};
     carried = lower;
+    far = near;
   }
   path[last] = carried;
   return path;

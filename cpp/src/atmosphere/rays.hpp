@@ -22,7 +22,6 @@ struct Panel {
   RayLanes log_pressures;  // at each ray's deepest point
   RayLanes tangents;       // q there
   float bottom;            // q at its lower edge
-  float clear, cloudy;     // the shares of the ring that light may pass; below a deck, cloudy is 0
   float scale_area;        // the area of one scale height
   std::size_t far_levels;  // so many are far above all its rays
   std::size_t last_level;  // the deepest level that a ray's path depends on
@@ -45,8 +44,8 @@ class Rays {
   // Solves for the radii. False if the atmosphere is unbound.
   bool set_column(const Column& column);
 
-  // Lays panels from the top down. `cover` of the limb has an opaque deck.
-  void lay_panels(double deck_pressure, double cover);
+  // Lays panels from the top down to `floor_pressure`.
+  void lay_panels(double floor_pressure);
 
   // A panel's paths through each level, until the next call.
   const Path* trace(const Panel& panel);
@@ -70,7 +69,7 @@ class Rays {
 
   double potential(double x, std::size_t level, double scale) const;
   Height height(double x, std::size_t& level) const;
-  Panel& add_panel(double from, double to, std::size_t& level);
+  void add_panel(double from, double to, std::size_t& level);
 
   std::span<const double> x_;
   std::vector<double> scale_, potential_, q_;  // per level: d(R/r)/d ln P, R/r and q
@@ -79,7 +78,6 @@ class Rays {
   std::vector<Lump> unit_lumps_, lumps_;  // the first are in ln P, not q, and from their level
   double depth_per_area_ = 0, floor_ = 0;
   std::vector<Panel> panels_;
-  std::vector<RayLanes> distances_;  // per level: how far along each ray it is crossed
   std::vector<Path> paths_;
 };
 

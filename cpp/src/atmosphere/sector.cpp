@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numbers>
-#include <utility>
 
 namespace limbwood {
 namespace {
@@ -28,20 +28,20 @@ Sector::Sector(const std::vector<TableGroup>& groups, std::span<const double> lo
   }
 }
 
-bool Sector::prepare(const Column& column, double share) {
+bool Sector::prepare(const Column& column, bool cloudy, double share) {
   if (!rays_.set_column(column)) return false;
   const double depth_per_area = std::pow(column.planet_radius / column.star_radius, 2);
   share_ = static_cast<float>(share);
   scale_ = static_cast<float>(share * depth_per_area);
   traced_ = 0;
-  rays_.lay_panels(column.cloud_pressure, column.cloud_cover);
+  rays_.lay_panels(cloudy ? column.cloud_pressure : std::numeric_limits<double>::infinity());
   const std::vector<Panel>& panels = rays_.panels();
   const std::size_t levels = panels.empty() ? 1 : panels.back().last_level + 1;
 
   bool uniform = column.temperature.uniform();
   for (const Levels& abundance : column.abundances) uniform = uniform && abundance.uniform();
   sampled_.reset(column, levels);
-  for (std::size_t i = 0; column.cloud_cover > 0 && i < column.scatterers.size(); ++i) {
+  for (std::size_t i = 0; cloudy && i < column.scatterers.size(); ++i) {
     sampled_.add(column.scatterers[i]);
     uniform = uniform && column.scatterers[i].abundance.uniform();
   }
@@ -59,22 +59,15 @@ bool Sector::prepare(const Column& column, double share) {
   }
   sampled_.sort_terms();
   opaque_ = -std::numbers::log2e_v<float> * (uniform ? kOpaqueIfUniform : kOpaque);
-  set_thin(depth_per_area, column.cloud_cover);
-  return true;
-}
 
-// Linearising overstates an area A = ∫ τ dq by at most about A² / 2 (area of a scale height). If A
-// all comes from a share of the ring, it is that much worse.
-void Sector::set_thin(double depth_per_area, double cover) {
-  const double share = cover > 0 && cover < 1 ? std::min(cover, 1 - cover) : 1;
-  thin_.clear();
-  float area = rays_.top(), above = area;
-  for (const Panel& panel : rays_.panels()) {
-    area -= (panel.clear + panel.cloudy) * (std::exchange(above, panel.bottom) - panel.bottom);
-    const double scale = share * std::min(panel.scale_area, rays_.top() - panel.bottom);
-    const double limit = std::sqrt(2 * scale * kThinTolerance / depth_per_area);
-    thin_.push_back({area, static_cast<float>(std::numbers::log2e * limit)});
+  // Linearising overstates an area A = ∫ τ dq by at most about A² / 2 (area of a scale height).
+  thin_limits_.clear();
+  for (const Panel& panel : panels) {
+    const double area = std::min(panel.scale_area, rays_.top() - panel.bottom);
+    const double limit = std::sqrt(2 * area * kThinTolerance / depth_per_area);
+    thin_limits_.push_back(static_cast<float>(std::numbers::log2e * limit));
   }
+  return true;
 }
 
 void Sector::trace(std::size_t panels) {
@@ -105,7 +98,7 @@ void Sector::add_depths(Scratch& scratch, Block* excess) {
 // to there; `areas` has a spare last place. Four go at once, as one's sum would wait on itself.
 Members Sector::keep_thin(std::size_t panel, Members thin, Tile& tile, Block* areas) const {
   constexpr std::size_t kAtOnce = 4;
-  const auto [bottom, limit] = thin_[panel];
+  const float bottom = rays_.panels()[panel].bottom, limit = thin_limits_[panel];
   const RayLanes* weights = sampled_.weights(panel);
   const std::size_t *slots = sampled_.slots(), count = sampled_.count(panel), pitch = tile.pitch;
   tile.operations += std::popcount(thin) * 2 * count;
@@ -143,19 +136,18 @@ void Sector::set_sampled_areas(Tile& tile, Block* areas) {
     sampled_.load(k, open, tile);
     thin = keep_thin(k, thin, tile, areas);
     const auto* weights = reinterpret_cast<const float*>(&panels[k].weights);
-    const auto take = [=](std::size_t m, float share, const PanelBlock& rays) {
-      Block sum{};
+    const auto take = [=](std::size_t m, const PanelBlock& rays) {
+      Floats low = areas[m].low, high = areas[m].high;
 #pragma GCC unroll 8
       for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
         const Block passed = transmittance(rays[r]);
-        sum.low += weights[r] * passed.low;
-        sum.high += weights[r] * passed.high;
+        low -= weights[r] * passed.low;
+        high -= weights[r] * passed.high;
       }
-      areas[m].low -= share * sum.low;
-      areas[m].high -= share * sum.high;
+      areas[m].low = low;
+      areas[m].high = high;
     };
-    const Crossing crossing(sampled_, k, opaque_);
-    open &= ~crossing.pass(open & ~thin, panels[k].clear, panels[k].cloudy, tile, take);
+    open &= ~Crossing(sampled_, k, opaque_).pass(open & ~thin, tile, take);
   }
 }
 
@@ -167,8 +159,8 @@ std::size_t Sector::add_transmittance(const Extinction& extinction, Tile& tile,
   for (Members open = tile.all(); k < panels && open != 0; ++k) {
     trace(k + 1);
     extinction.load(k, open, tile);
-    const auto take = [=, to = sum[k].data()](std::size_t m, float share, const PanelBlock& rays) {
-      const float weight = share * weights[m];
+    const auto take = [=, to = sum[k].data()](std::size_t m, const PanelBlock& rays) {
+      const float weight = weights[m];
 #pragma GCC unroll 8
       for (std::size_t r = 0; r < kRaysPerPanel; ++r) {
         const Block passed = transmittance(rays[r]);
@@ -176,11 +168,7 @@ std::size_t Sector::add_transmittance(const Extinction& extinction, Tile& tile,
         to[r].high += weight * passed.high;
       }
     };
-    // The clouds count once in the product.
-    const Panel& panel = rays_.panels()[k];
-    const bool clouds = &extinction == &sampled_;
-    const Crossing crossing(extinction, k, opaque_);
-    open &= ~crossing.pass(open, clouds ? panel.clear : 1, clouds ? panel.cloudy : 0, tile, take);
+    open &= ~Crossing(extinction, k, opaque_).pass(open, tile, take);
   }
   return k;
 }

@@ -1,4 +1,4 @@
-// One limb: turns its extinction into depths. Its clear and cloudy parts share their rays.
+// One part of the limb, cloudy or clear: turns its extinction into depths.
 #pragma once
 
 #include <span>
@@ -18,8 +18,8 @@ class Sector {
 
   Sector(const std::vector<TableGroup>& groups, std::span<const double> log_pressures);
 
-  // Lays out a sector that is `share` of the terminator. False if the column is unbound.
-  bool prepare(const Column& column, double share);
+  // Lays out a sector that is `share` of the limb. False if the column is unbound.
+  bool prepare(const Column& column, bool cloudy, double share);
 
   // Rays are traced when light first reaches their panel. After this, none is left to trace, and
   // threads may share the sector.
@@ -40,12 +40,6 @@ class Sector {
     Extinction extinction;
   };
 
-  // At a panel's lower edge: the area with nothing above it, and the most that may be linearised.
-  struct Thin {
-    float area, limit;
-  };
-
-  void set_thin(double depth_per_area, double cover);
   void trace(std::size_t panels);
   void set_sampled_areas(Tile& tile, Block* areas);
   Members keep_thin(std::size_t panel, Members thin, Tile& tile, Block* areas) const;
@@ -59,7 +53,7 @@ class Sector {
   Rays rays_;
   Extinction sampled_;  // everything but the correlated-k gases
   std::vector<KGas> k_gases_;
-  std::vector<Thin> thin_;
+  std::vector<float> thin_limits_;
   std::size_t traced_ = 0;
   float opaque_ = 0, scale_ = 0, share_ = 0;
 };

@@ -74,18 +74,11 @@ class Bambi(Method):
             require_multinest()
             MultiNest(live_points=self.live_points).check_size(problem)
         given = None if self.networks is None else LikelihoodNetworks.load(self.networks).native
-        shared = {
-            "live_points",
-            "effort",
-            "network_tolerance",
-            "audit",
-            "update_interval",
-            "layers",
-        }
+        shared = {"live_points", "effort", "network_tolerance", "audit", "update_interval"}
         sampler = core.Bambi(
             problem.native,
             partial(self._multinest_pass, problem) if self.sampler == "multinest" else None,
-            **self.model_dump(include={*shared, "tolerance"}),
+            **self.model_dump(include={*shared, "tolerance", "layers"}),
             max_calls=self.max_calls or 0,
             seed=settings.seed,
             threads=settings.threads,

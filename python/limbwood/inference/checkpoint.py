@@ -23,7 +23,10 @@ def run_identity(problem: Problem, settings: Settings, options: Mapping[str, Any
 
 
 def check_identity(path: Path, saved: str, identity: str) -> None:
-    if changes := differences(json.loads(saved or "{}"), json.loads(identity)):
+    """Refuse another run's checkpoint. It may record options that the run need not share."""
+    old, new = json.loads(saved or "{}"), json.loads(identity)
+    old["method"] = {key: old.get("method", {}).get(key) for key in new["method"]}
+    if changes := differences(old, new):
         raise ForeignCheckpoint(
             f"{path} is the checkpoint of another run: {changes}. "
             "Undo the change, or delete the file to start again"
