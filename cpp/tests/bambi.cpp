@@ -30,6 +30,7 @@ TEST_CASE("BAMBI finds the evidence of a function, resumes, and is followed up")
   failing_call = calls + static_cast<int>(whole.calls / 2);
   Bambi interrupted(problem, options), resumed(problem, options);
   CHECK_THROWS_AS(interrupted.run(), LikelihoodError);
+  failing_call = -1;
   interrupted.save(path);
   CHECK_THROWS_AS(Bambi(box_problem(2, 0, 2, ln_l), options).restore(path), InputError);
   resumed.restore(path);
