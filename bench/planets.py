@@ -7,12 +7,12 @@ import limbwood as lw
 GASES = ("H2O", "CO2", "CO", "CH4", "NH3")
 
 
-def planet(gases, star_radius=1.1):
+def planet(gases, star_radius=1.1, **atmosphere):
     """Its radius, its temperature and so many gases are free."""
     return lw.Transit(
         star=lw.Star(radius=star_radius),
         planet=lw.Planet(radius=lw.Uniform(1.1, 1.4), mass=0.7, reference_pressure=0.01),
-        atmosphere=lw.Atmosphere(temperature=lw.Uniform(600, 1800)),
+        atmosphere=lw.Atmosphere(temperature=lw.Uniform(600, 1800), **atmosphere),
         gases=dict.fromkeys(GASES[:gases], lw.LogUniform(1e-10, 1e-2)),
     )
 
@@ -32,3 +32,9 @@ def observed(seed, gases, star_radius=1.1):
 
 def problem(seed, gases):
     return planet(gases).problem(observed(seed, gases), table_error=False)
+
+
+def settled_problem(seed, gases):
+    """With a top so high that no fit raises it and runs again, which a peer would not do."""
+    model = planet(gases, pressure_range=(1e-6 if gases == 1 else 1e-10, 100))
+    return model.problem(observed(seed, gases), table_error=False)

@@ -19,7 +19,7 @@ DEAR = 0.01  # seconds a call, for the methods that spend time to save calls
 
 @pytest.mark.parametrize("gases", [1, 5], ids=["small", "large"])
 def test_sampler(gases, row, seed):
-    problem, size = planets.problem(seed, gases), f"{gases + 2} parameters"
+    problem, size = planets.settled_problem(seed, gases), f"{gases + 2} parameters"
 
     def run(method):
         seconds, result = timed(lambda: lw.retrieve(problem, method, seed=seed, threads=1))
@@ -30,7 +30,9 @@ def test_sampler(gases, row, seed):
     runs["forest"] = run(lw.Forest(effective_samples=round(runs["nested"][1].ess)))
     limit = 0 if gases == 1 else GIVE_UP * max(seconds for seconds, _ in runs.values())
     try:
-        theirs, calls, ess = pymultinest_run(planets.problem, (seed, gases), LIVE_POINTS, limit)
+        theirs, calls, ess = pymultinest_run(
+            planets.settled_problem, (seed, gases), LIVE_POINTS, limit
+        )
     except BrokenProcessPool:
         theirs, calls = limit, None
     if gases == 1:
