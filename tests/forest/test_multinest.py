@@ -1,29 +1,32 @@
 """MultiNest. The tests that need its library skip without it, unless MULTINEST_LIB is set."""
 
+import functools
 import os
 import signal
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import limbwood as lw
-from limbwood.inference.multinest_process import library_environment, require_multinest
+from limbwood.inference.multinest_process import library_environment
 
 PRIORS = {"x": lw.Uniform(0, 1), "y": lw.Uniform(0, 1)}
 SMALL = lw.MultiNest(live_points=200, efficiency=0.8)
 
 
+@functools.cache
+def installed():
+    command = [sys.executable, "-c", "import pymultinest"]
+    return not subprocess.run(command, env=library_environment(), capture_output=True).returncode
+
+
 @pytest.fixture
 def library():
-    try:
-        require_multinest()
-    except lw.InputError:
-        if not os.environ.get("MULTINEST_LIB"):
-            pytest.skip("MultiNest is not installed")
+    if not os.environ.get("MULTINEST_LIB") and not installed():
+        pytest.skip("MultiNest is not installed")
 
 
 def peak(values):
@@ -100,38 +103,14 @@ def test_exceptions_nan_and_ctrl_c_stop_it(library, monkeypatch):
     assert len(children) == 3 and all(child.returncode is not None for child in children)
 
 
-PEER = """
-import pymultinest
-
-pymultinest.run(
-    lambda cube, *_: -50 * (min(cube[0], 1 - cube[0]) ** 2 + (cube[1] - 0.3) ** 2), None, 2,
-    wrapped_params=[1, 0], n_live_points=100, evidence_tolerance=0.2, sampling_efficiency=0.6,
-    importance_nested_sampling=False, multimodal=False, outputfiles_basename="peer-", seed=7,
-)
-"""
-
-
-def test_its_samples_are_those_of_pymultinest(library, tmp_path):
-    if not find_spec("pymultinest"):
-        pytest.skip("PyMultiNest is not installed")
-    script = "import sys; sys.modules['mpi4py'] = None" + PEER  # or it would start MPI
-    subprocess.run(
-        [sys.executable, "-c", script], env=library_environment(), cwd=tmp_path, check=True
-    )
-    theirs = np.loadtxt(tmp_path / "peer-.txt")
-    problem = lw.Problem(
-        PRIORS | {"x": lw.Periodic(0, 1)},
-        lambda values: -50 * (min(values[0], 1 - values[0]) ** 2 + (values[1] - 0.3) ** 2),
-    )
-    method = lw.MultiNest(live_points=100, tolerance=0.2, efficiency=0.6)
-    result = lw.retrieve(problem, method, seed=7)
-    ours = np.column_stack([result.weights, -2 * result.ln_l, result.values])
-    np.testing.assert_allclose(ours, theirs, rtol=1e-9)
-
-
-def test_without_it_one_message_says_what_to_do(monkeypatch):
-    monkeypatch.setattr("limbwood.inference.multinest_process._LIBRARY", "libmultinest-absent.so")
-    with pytest.raises(lw.InputError, match=r"conda-forge multinest.*nested method needs nothing"):
+@pytest.mark.parametrize("absent", ["library", "package"])
+def test_without_it_one_message_says_what_to_do(absent, monkeypatch, tmp_path):
+    if absent == "package":
+        monkeypatch.setattr("limbwood.inference.multinest_process.find_spec", lambda name: None)
+    else:  # what PyMultiNest does without the library
+        (tmp_path / "pymultinest.py").write_text("raise SystemExit(1)")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(lw.InputError, match=r"conda-forge multinest.*nested method needs neither"):
         lw.retrieve(lw.Problem(PRIORS, peak), "multinest")
 
 

@@ -1,4 +1,4 @@
-"""MultiNest (Feroz, Hobson & Bridges 2009)."""
+"""MultiNest (Feroz, Hobson & Bridges 2009), through PyMultiNest."""
 
 import heapq
 import math
@@ -16,11 +16,11 @@ from limbwood.inference.calls import Calls
 from limbwood.inference.journal import Journal
 from limbwood.inference.method import Method, Progress, Settings
 from limbwood.inference.multinest_process import Child, started
-from limbwood.inference.multinest_worker import LN_ZERO
 from limbwood.inference.priors import Periodic
 from limbwood.inference.problem import Evaluation, Problem
 from limbwood.inference.result import Result
 
+_LN_ZERO = -1e100  # MultiNest leaves points at or below this out of the prior
 _SEEDS = 31_328
 _MOST_DIMENSIONS = 200
 _MOST_DRAWS_PER_LIVE_POINT = 1000
@@ -95,15 +95,14 @@ class MultiNest(Method):
         `expect` hears of each point before it is evaluated.
         """
         live = _LiveSet(calls, self.live_points)
-        options = self.model_dump(include={"live_points", "tolerance", "efficiency"})
-        periodic = [isinstance(prior, Periodic) for prior in calls.problem.priors.values()]
-        with started(**options, periodic=periodic, seed=seed % _SEEDS) as child:
+        with started(self._options(calls.problem, seed)) as child:
             while (unit := child.question()) is not None:
                 expect(unit, child)
                 child.answer(live.ln_l(unit))
                 if calls.count % _CALLS_PER_REPORT == 0 and not go_on(live.floor()):
                     return None
-            unit, ln_l, weights, ln_z = child.output()
+            rows, ln_z = child.output()
+        weights, ln_l, unit = rows[:, 0] / rows[:, 0].sum(), -rows[:, 1] / 2, rows[:, 2:]
         # MultiNest's own error is NaN or far out where ln L is large.
         information = max(0.0, np.average(ln_l - ln_z, weights=weights))
         # MultiNest renormalises the prior over whatever it leaves out. That is right for rejected
@@ -126,6 +125,22 @@ class MultiNest(Method):
             "ln_z": ln_z + math.log(share),
             "ln_z_error": math.sqrt((information + 1 - share) / self.live_points),
             "failures": failures,
+        }
+
+    def _options(self, problem: Problem, seed: int) -> dict[str, Any]:
+        return {
+            "n_dims": problem.dimensions,
+            "wrapped_params": [isinstance(prior, Periodic) for prior in problem.priors.values()],
+            "n_live_points": self.live_points,
+            "evidence_tolerance": self.tolerance,
+            "sampling_efficiency": self.efficiency,
+            "importance_nested_sampling": False,
+            "multimodal": False,
+            "n_iter_before_update": 1_000_000,
+            "log_zero": _LN_ZERO,
+            "seed": seed % _SEEDS,
+            "resume": False,
+            "use_MPI": False,
         }
 
 
@@ -172,8 +187,8 @@ class _LiveSet:
 
     def ln_l(self, unit: np.ndarray) -> float:
         calls, filling = self.calls, len(self.live) < self.live_points
-        ln_l = max(float(calls.evaluate(unit, from_prior=filling).ln_l[0]), LN_ZERO)
-        if filling and ln_l > LN_ZERO:
+        ln_l = max(float(calls.evaluate(unit, from_prior=filling).ln_l[0]), _LN_ZERO)
+        if filling and ln_l > _LN_ZERO:
             heapq.heappush(self.live, ln_l)
         elif filling and calls.count > _MOST_DRAWS_PER_LIVE_POINT * (len(self.live) + 20):
             raise calls.empty_prior(len(self.live))

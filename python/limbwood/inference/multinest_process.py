@@ -6,12 +6,14 @@ runs in a child, while the likelihood stays here and answers it through a pipe.
 
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,11 +22,10 @@ import numpy as np
 from limbwood.errors import InputError
 from limbwood.inference import multinest_worker as worker
 
-_LIBRARY = "libmultinest.dylib" if sys.platform == "darwin" else "libmultinest.so"
 _MISSING = (
-    "the multinest method needs the MultiNest library. Run `conda install -c conda-forge "
-    "multinest`, or set MULTINEST_LIB to the folder that holds libmultinest. The nested method "
-    "needs nothing"
+    "the multinest method needs PyMultiNest and the MultiNest library. Run `pip install "
+    "pymultinest` and `conda install -c conda-forge multinest`, or set MULTINEST_LIB to the folder "
+    "that holds libmultinest. The nested method needs neither"
 )
 
 
@@ -34,7 +35,7 @@ def library_environment() -> dict[str, str]:
     prefixes = [prefix for prefix in (environment.get("CONDA_PREFIX"), sys.prefix) if prefix]
     folders = [environment.get("MULTINEST_LIB"), *(f"{prefix}/lib" for prefix in prefixes)]
     for folder in filter(None, folders):
-        if Path(folder, _LIBRARY).exists():
+        if any(Path(folder).glob("libmultinest.*")):
             key = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
             paths = environment.get(key), str(Path(folder).resolve())
             environment[key] = os.pathsep.join(filter(None, paths))
@@ -59,15 +60,15 @@ class Child:
         return rows if len(rows) else None
 
     def answer(self, ln_l: float) -> None:
-        self.told.write(worker.REPLY.pack(ln_l, 0))
+        self.told.write(struct.pack(worker.REPLY, ln_l, 0))
 
     def peek(self, count: int) -> np.ndarray:
         """The points that it would ask for next, if it had to refuse this one and each of them."""
-        self.told.write(worker.REPLY.pack(0, count))
+        self.told.write(struct.pack(worker.REPLY, 0, count))
         return self._read(count)
 
-    def output(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Its points of the unit cube, their ln L and weights, and ln Z."""
+    def output(self) -> tuple[np.ndarray, float]:
+        """Its rows of (weight, −2 ln L, unit cube), and its ln Z."""
         status, output = self.process.wait(), Path(self.folder, worker.OUTPUT)
         if status == worker.NO_LIBRARY:
             raise InputError(_MISSING)
@@ -75,9 +76,8 @@ class Child:
             self.log.seek(0)
             said = self.log.read().decode(errors="replace")[-2000:]
             raise RuntimeError(f"MultiNest stopped with status {status}:\n{said}")
-        found = np.fromfile(output)
-        *unit, ln_l, weights = found[1:].reshape(self.dimensions + 2, -1)
-        return np.column_stack(unit), ln_l, weights / weights.sum(), float(found[0])
+        with np.load(output) as found:
+            return found["rows"], float(found["ln_z"])
 
     def _read(self, rows: int) -> np.ndarray:
         return np.frombuffer(self.asked.read(8 * self.dimensions * rows)).reshape(
@@ -86,17 +86,18 @@ class Child:
 
 
 @contextmanager
-def started(**options: Any) -> Iterator[Child]:
-    """Run MultiNest with the options of the worker's `sample`, until the block ends."""
+def started(options: dict[str, Any]) -> Iterator[Child]:
+    """Run PyMultiNest with these options, until the block ends."""
+    if find_spec("pymultinest") is None:
+        raise InputError(_MISSING)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         questions, child_questions = os.pipe()
         child_answers, answers = os.pipe()
         ends = child_answers, child_questions
-        arguments = *map(str, ends), _LIBRARY, json.dumps(options)
         with os.fdopen(questions, "rb") as asked, os.fdopen(answers, "wb", buffering=0) as told:
             try:
                 process = subprocess.Popen(
-                    [sys.executable, "-P", "-S", worker.__file__, *arguments],
+                    [sys.executable, "-P", worker.__file__, *map(str, ends), json.dumps(options)],
                     cwd=folder,
                     # It forks, so it must have one thread.
                     env=library_environment()
@@ -111,7 +112,7 @@ def started(**options: Any) -> Iterator[Child]:
                 for end in ends:
                     os.close(end)
             try:
-                yield Child(process, asked, told, log, folder, len(options["periodic"]))
+                yield Child(process, asked, told, log, folder, options["n_dims"])
             finally:
                 process.kill()
                 process.wait()
@@ -119,6 +120,6 @@ def started(**options: Any) -> Iterator[Child]:
 
 def require_multinest() -> None:
     """Refuse now, before any dear calls, if MultiNest cannot start."""
-    with started(periodic=[False], live_points=50, tolerance=1, efficiency=1, seed=0) as child:
+    with started({"n_dims": 1, "use_MPI": False}) as child:
         if child.question() is None:
             child.output()
