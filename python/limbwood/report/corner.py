@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 from limbwood.errors import InputError
 from limbwood.inference.result import Result
@@ -193,32 +194,18 @@ def credible_regions(x: np.ndarray, y: np.ndarray) -> list[tuple[np.ndarray, np.
     counts = np.bincount(rows * _BINS + columns, minlength=_BINS**2).reshape(_BINS, _BINS)
     # Smooth in proportion to the samples' narrowest spread, so that thin ridges stay thin.
     narrowest = np.sqrt(abs(np.linalg.eigvalsh(np.cov(columns, rows, bias=True))[0]))
-    blur = _blur(min(narrowest * len(x) ** (-1 / 6), 4))
-    density = np.pad(blur @ counts @ blur, 1, mode="edge")
+    density = gaussian_filter(counts.astype(float), min(narrowest * len(x) ** (-1 / 6), 4))
     # Levels come from the density at the samples, so that smoothing does not widen the regions.
+    cells = _BINS * np.array([y[inside], x[inside]]) - 0.5
     at_samples = np.zeros(len(x))
-    at_samples[inside] = _bilinear(density, _BINS * y[inside] + 0.5, _BINS * x[inside] + 0.5)
+    at_samples[inside] = map_coordinates(density, cells, order=1, mode="nearest")
     levels = np.maximum(np.quantile(at_samples, [0.05, 0.32]), 1e-6) * (1 - 1e-9)
     nodes = np.concatenate([[0], (np.arange(_BINS) + 0.5) / _BINS, [1]])
-    contours = contour_generator(nodes, nodes, density, fill_type="ChunkCombinedCode")
+    contours = contour_generator(
+        nodes, nodes, np.pad(density, 1, mode="edge"), fill_type="ChunkCombinedCode"
+    )
     outlines: list = [contours.filled(level, np.inf) for level in levels]
     return [(points[0], codes[0]) for points, codes in outlines if points[0] is not None]
-
-
-# scipy.ndimage has these two, but takes longer to import than the whole plot takes to make.
-def _blur(sigma: float) -> np.ndarray:
-    """The matrix of a Gaussian blur of `sigma` bins, which reflects at the ends."""
-    distances = np.arange(2 * _BINS + 1)
-    kernel = np.exp(-0.5 * (distances / max(sigma, 0.1)) ** 2) * (distances <= 4 * sigma + 0.5)
-    i, j = np.indices((_BINS, _BINS))
-    weights = kernel[abs(i - j)] + kernel[i + j + 1] + kernel[2 * _BINS - 1 - i - j]
-    return weights / weights[0].sum()
-
-
-def _bilinear(grid: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    i, j = rows.astype(int), columns.astype(int)
-    low, high = (grid[k, j] + (columns - j) * (grid[k, j + 1] - grid[k, j]) for k in (i, i + 1))
-    return low + (rows - i) * (high - low)
 
 
 def _write_intervals(axes: Axes, scales: list[_Scale], result: Result) -> None:
