@@ -1,5 +1,7 @@
 """The error of R = 1,000 tables, against spectra from the fine tables that they sample."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -48,8 +50,8 @@ def test_structure_that_a_table_resolves_is_not_error(fine):
     """The embedded Na is coarse, but adds nothing here to a fine table's sharp, real band."""
     table = fine["CO"]
     ripple = 1e-22 * 10 ** np.sin(1500 * np.log(table.wavelengths))
-    smooth = lw.Table(**vars(table) | {"values": np.broadcast_to(ripple, table.values.shape)})
-    faint = sampled(lw.Table(**vars(fine["NH3"]) | {"values": 1e-9 * fine["NH3"].values}), 0)
+    smooth = replace(table, values=np.broadcast_to(ripple, table.values.shape))
+    faint = sampled(replace(fine["NH3"], values=1e-9 * fine["NH3"].values), 0)
     assert not fixed({"CO": smooth, "Na": None, "NH3": faint}).problem(bins(100)).model_error.any()
 
 
