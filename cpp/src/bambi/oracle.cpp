@@ -104,10 +104,12 @@ std::optional<Oracle> Oracle::restored(const ArrayFile& file, const Problem& pro
   Oracle oracle;
   const Points& witnesses = oracle.witnesses_ = {
       problem.dimensions(), file.get<double>("witnesses/unit"), file.get<double>("witnesses/ln_l")};
-  require(ln_l.size() == keys.size() && rejections.size() == keys.size() &&
+  const double best = witnesses.size() > 0 ? std::ranges::max(witnesses.ln_l) : -kInfinity;
+  require(best < kInfinity && ln_l.size() == keys.size() && rejections.size() == keys.size() &&
               witnesses.size() <= kWitnesses &&
               witnesses.unit.size() == witnesses.size() * witnesses.dimensions &&
-              std::ranges::all_of(ln_l, [](double one) { return one < kInfinity; }),
+              std::ranges::all_of(
+                  ln_l, [&](double one) { return one <= best; }),
           "the checkpoint's arrays do not match each other; delete it");
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (rejections[i] > problem.rejection_reasons().size()) return {};

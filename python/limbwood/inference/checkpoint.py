@@ -25,7 +25,9 @@ def run_identity(problem: Problem, settings: Settings, options: Mapping[str, Any
 def check_identity(path: Path, saved: str, identity: str) -> None:
     """Refuse another run's checkpoint. It may record options that the run need not share."""
     old, new = json.loads(saved or "{}"), json.loads(identity)
-    old["method"] = {key: old.get("method", {}).get(key) for key in new["method"]}
+    match old:
+        case {"method": dict(options)}:
+            old["method"] = {key: options.get(key) for key in new["method"]}
     if changes := differences(old, new):
         raise ForeignCheckpoint(
             f"{path} is the checkpoint of another run: {changes}. "
