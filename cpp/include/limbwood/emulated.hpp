@@ -66,9 +66,6 @@ class Emulated {
   class Step;
   bool last_stage_is_due() const;
 
-  Problem problem_;
-  NestedOptions options_;
-  std::size_t wanted_;
   std::unique_ptr<Step> step_;
   Nested nested_;
   std::unique_ptr<emulation::LastStage> last_;

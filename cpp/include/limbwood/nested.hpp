@@ -86,6 +86,8 @@ class Nested {
   // It may also be called from a Poll, and then counts the calls of the step under way.
   NestedProgress progress() const;
 
+  const Problem& problem() const { return problem_; }
+  const NestedOptions& options() const { return options_; }
   const NestedState& state() const { return state_; }
 
   // Writes the state atomically. `inputs` is any text that says what the problem was made from.

@@ -110,6 +110,8 @@ class Emulated::Step {
     return made;
   }
 
+  std::size_t wanted() const { return options_.effective_samples; }
+
   // The network learns from all the calls that are kept, and is put aside afterwards.
   Shortlist shortlist(const Problem& problem, const NestedOptions& nested, const Blend& blend,
                       const Poll& poll) const {
@@ -125,7 +127,7 @@ class Emulated::Step {
     }
     const Problem guess = guess_problem(problem, last);
     Evaluator on_guess(guess, nested.threads, poll);
-    return make_shortlist(blend, on_guess, options_.effective_samples, nested.seed);
+    return make_shortlist(blend, on_guess, wanted(), nested.seed);
   }
 
   Archive archive;
@@ -196,19 +198,19 @@ class Emulated::Step {
 };
 
 Emulated::Emulated(const Problem& problem, NestedOptions nested, EmulatedOptions options)
-    : problem_(problem),
-      options_(nested),
-      wanted_(options.effective_samples),
-      step_(std::make_unique<Step>(problem, nested.live_points, options)),
+    : step_(std::make_unique<Step>(problem, nested.live_points, options)),
       nested_(problem, nested, std::ref(*step_)) {}
 
 Emulated::Emulated(Emulated&&) noexcept = default;
 Emulated::~Emulated() = default;
 
-bool Emulated::last_stage_is_due() const { return wanted_ > 0 && !(last_ && last_->finished()); }
+bool Emulated::last_stage_is_due() const {
+  return step_->wanted() > 0 && !(last_ && last_->finished());
+}
 
 bool Emulated::finished() const {
-  const bool spent = options_.max_calls > 0 && progress().calls >= options_.max_calls;
+  const std::int64_t most = nested_.options().max_calls;
+  const bool spent = most > 0 && progress().calls >= most;
   return nested_.finished() && (spent || !last_stage_is_due());
 }
 
@@ -222,19 +224,19 @@ void Emulated::step(const Poll& poll) {
   }
   const auto began = std::chrono::steady_clock::now();
   if (last_) {
-    Evaluator truth(problem_, options_.threads, poll);
+    Evaluator truth(nested_.problem(), nested_.options().threads, poll);
     last_->step(truth);
   } else {
     Blend blend(state());
-    Shortlist list = step_->shortlist(problem_, options_, blend, poll);
-    last_ = std::make_unique<LastStage>(std::move(blend), std::move(list), wanted_);
+    Shortlist list = step_->shortlist(nested_.problem(), nested_.options(), blend, poll);
+    last_ = std::make_unique<LastStage>(std::move(blend), std::move(list), step_->wanted());
   }
   last_->seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }
 
 NestedProgress Emulated::progress() const {
   NestedProgress progress = nested_.progress();
-  if (wanted_ > 0) progress.fraction *= 1 - kLastShare;
+  if (step_->wanted() > 0) progress.fraction *= 1 - kLastShare;
   if (last_) {
     progress.fraction += kLastShare * last_->fraction();
     progress.calls += last_->calls();
@@ -246,7 +248,7 @@ double Emulated::seconds() const { return state().seconds + (last_ ? last_->seco
 
 NestedResult Emulated::result() const {
   NestedResult result = nested_.result();
-  if (last_) last_->improve(problem_, state(), result);
+  if (last_) last_->improve(nested_.problem(), state(), result);
   if (result.converged() && last_stage_is_due()) {
     result.failures.push_back("the run stopped after " + std::to_string(result.calls) +
                               " calls, before its last stage was complete; raise max_calls");
@@ -295,8 +297,9 @@ void Emulated::restore(const ArrayFile& file, const std::filesystem::path& path,
   emulator.restore(file);
   // A stage is dropped if the run is to go further, or to reach another size.
   std::unique_ptr<LastStage> last;
-  if (wanted_ > 0 && LastStage::stored_for(file) == wanted_ && nested.evidence_is_complete()) {
-    last = std::make_unique<LastStage>(Blend(nested.state()), file, wanted_);
+  const std::size_t wanted = step_->wanted();
+  if (wanted > 0 && LastStage::stored_for(file) == wanted && nested.evidence_is_complete()) {
+    last = std::make_unique<LastStage>(Blend(nested.state()), file, wanted);
   }
   last_ = std::move(last);
   nested_ = std::move(nested);
