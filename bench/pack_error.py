@@ -1,6 +1,6 @@
 """The embedded tables' errors against reference k-tables.
 
-    python bench/pack_error.py REFERENCES [GAS ...] [--channels KELVIN]
+    python bench/pack_error.py REFERENCES [GAS ...] [--channels KELVIN] [--longest MICRONS]
 
 REFERENCES holds the folders of NEMESIS tables named in SETS. The measure is the difference in each
 channel's mean of ln(σ + 1e-24 cm²) at 1 mbar, which is about the error of a transit's depth in
@@ -60,18 +60,22 @@ def main() -> None:
     parser.add_argument("--floor", type=float, default=FLOOR, help="in cm²")
     parser.add_argument("--pressure", type=float, default=PRESSURE, help="in bar")
     parser.add_argument("--channels", type=int, metavar="KELVIN", help="list each channel too")
+    parser.add_argument("--longest", type=float, default=np.inf, help="leave out channels beyond")
     options = parser.parse_args()
     print(f"{'':21}" + "".join(f"{kelvin:11} K" for kelvin in TEMPERATURES))
     for gas, file in sorted(references(options.references)):
         if options.gases and gas not in options.gases:
             continue
         ours, state = pack.read(gas, (0, 99), (0, 9999)), (options.floor, options.pressure)
-        rows = differences(ours, file, TEMPERATURES, *state)
+        centres = load_table(gas, file).wavelengths
+        if not (kept := centres < options.longest).any():
+            continue
+        rows = differences(ours, file, TEMPERATURES, *state)[:, kept]
         cells = (f" {row.mean():+5.2f} ({np.sqrt(np.mean(row**2)):4.2f})" for row in rows)
         print(f"{gas:5}{file.parent.name:16}" + "".join(cells))
         if options.channels:
             errors = differences(ours, file, [options.channels], *state)[0]
-            pairs = zip(load_table(gas, file).wavelengths, errors, strict=True)
+            pairs = zip(centres[kept], errors[kept], strict=True)
             print("  ".join(f"{centre:.2f}:{error:+.1f}" for centre, error in pairs))
 
 

@@ -48,8 +48,10 @@ py::array_t<double> errors_by_table(const TableError& error, const Doubles& para
 }
 
 TableAccuracy make_accuracy(const std::vector<std::array<double, 6>>& regions, bool sampled,
-                            double strata_width) {
-  TableAccuracy accuracy{{}, sampled, strata_width};
+                            double strata_width, const std::vector<std::array<double, 3>>& bands,
+                            double contrast, double temperature) {
+  TableAccuracy accuracy{{}, sampled, strata_width, {}, contrast, temperature};
+  for (const auto& b : bands) accuracy.bands.push_back({b[0], b[1], b[2]});
   for (const auto& r : regions) accuracy.regions.push_back({r[0], r[1], r[2], r[3], r[4], r[5]});
   return accuracy;
 }
@@ -58,7 +60,8 @@ TableAccuracy make_accuracy(const std::vector<std::array<double, 6>>& regions, b
 
 void register_table_error(py::module_& module) {
   py::class_<TableAccuracy>(module, "TableAccuracy")
-      .def(py::init(&make_accuracy), "regions"_a, "sampled"_a, "strata_width"_a);
+      .def(py::init(&make_accuracy), "regions"_a, "sampled"_a, "strata_width"_a,
+           "bands"_a = py::list(), "contrast"_a = 0, "temperature"_a = 0);
   py::classh<TableError, ModelError>(module, "TableError")
       .def(py::init<const SpectrumModel&, const std::vector<TableAccuracy>&>())
       .def("of", &TableError::of)

@@ -134,9 +134,9 @@ def test_sulphur_dioxide_keeps_its_ultraviolet_band():
 
 @pytest.mark.parametrize("gas", gases())
 def test_tables_record_what_their_constants_say(gas):
-    source, constants = load_table(gas).source, read_gas(gas)
-    assert source["errors"] == constants.errors
-    assert source.get("emission_errors") == constants.emission_errors
+    source, constants = load_table(gas).source, read_gas(gas).model_dump()
+    for key in ("errors", "emission_errors", "shape_errors"):
+        assert source.get(key) == constants[key]
 
 
 @pytest.mark.parametrize("gas", ["SO2", "NH3", "HCN", "H2S"])
@@ -207,15 +207,10 @@ def test_the_origins_of_rare_carbon_dioxide(index, origin):
 
 @pytest.mark.parametrize(
     ("longest", "hottest", "target"),
-    [
-        (4.05, 1100, (0.3, 0.6)),
-        (5.2, 1500, (1.05, 1.7)),
-        pytest.param(
-            5.2, 1500, (0.3, 0.5), marks=pytest.mark.xfail(strict=True, reason="its bands are weak")
-        ),
-    ],
+    [(4.05, 1400, (0.3, 0.5)), (4.05, 1500, (0.3, 0.55)), (5.2, 1500, (1.05, 1.6))],
 )
 def test_acetylene_against_its_reference(shared_data, longest, hottest, target):
+    """The next test shows why the limits are so wide beyond 4.05 µm."""
     file = shared_data / "opacity/exomolop_g395h/C2H2_gto_sing_l1.kta"
     errors = pack_error.differences(load_table("C2H2"), file, range(300, hottest + 1, 100))
     errors = errors[:, load_table("C2H2", file).wavelengths < longest]
@@ -223,19 +218,45 @@ def test_acetylene_against_its_reference(shared_data, longest, hottest, target):
     assert np.sqrt(np.mean(errors**2, axis=1)).max() < target[1]
 
 
-@pytest.mark.parametrize("band", [(4.46, 4.79), (4.99, 5.127)])
-def test_acetylene_follows_measured_lines_where_its_reference_does_not(shared_data, band):
+@pytest.fixture(scope="module")
+def acetylene_lines(shared_data):
+    """HITRAN's wavenumbers, intensities at 296 K, and the quanta of their lower levels."""
     with gzip.open(shared_data / "opacity/line_lists/26_hit12.par.gz", "rt") as file:
-        centres, strengths = np.array([(line[3:15], line[15:25]) for line in file], float).T
+        rows = [(line[3:15], line[15:25], *line[82:92].split()) for line in file if line[2] == "1"]
+    rows = np.array(rows, float)
+    return rows[:, 0], rows[:, 1], rows[:, 2:]
+
+
+def mean_acetylene(source, band):
+    table = load_table("C2H2", source, temperatures=(300, 300))
+    inside = (table.wavelengths > band[0]) & (table.wavelengths < band[1])
+    values = table.values[abs(np.log(table.pressures / 10)).argmin(), 0, inside]
+    return np.mean(values @ table.g_weights if table.correlated_k else values)
+
+
+@pytest.mark.parametrize(
+    ("band", "excess"), [((3.792, 3.859), 5), ((4.46, 4.79), 100), ((4.99, 5.127), 100)]
+)
+def test_acetylene_follows_measured_lines_where_its_reference_does_not(
+    shared_data, acetylene_lines, band, excess
+):
+    centres, strengths, _ = acetylene_lines
     low, high = 1e4 / band[1], 1e4 / band[0]
     measured = strengths[(centres > low) & (centres < high)].sum() / (high - low)
-
-    def mean_sigma(source):
-        table = load_table("C2H2", source, temperatures=(300, 300))
-        inside = (table.wavelengths > band[0]) & (table.wavelengths < band[1])
-        values = table.values[abs(np.log(table.pressures / 10)).argmin(), 0, inside]
-        return np.mean(values @ table.g_weights if table.correlated_k else values)
-
     reference = shared_data / "opacity/exomolop_g395h/C2H2_gto_sing_l1.kta"
-    assert 0.5 < mean_sigma(None) / measured < 2
-    assert mean_sigma(reference) / measured > 50
+    assert 0.5 < mean_acetylene(None, band) / measured < 2
+    assert mean_acetylene(reference, band) / measured > excess
+
+
+@pytest.mark.parametrize("lower", [(0, 0, 0, 1, 0), (0, 0, 0, 0, 1), (0, 0, 0, 2, 0)])
+def test_acetylene_s_hot_stretch_bands_weaken_as_measured(acetylene_lines, lower):
+    centres, strengths, quanta = acetylene_lines
+    stretch = strengths * (abs(centres - 3290) < 150)
+    cold, hot = (stretch[(quanta == level).all(axis=1)].sum() for level in (0, lower))
+
+    acetylene = molecule("C2H2")
+    band = next(band for band in acetylene.bands if band.v == (0, 0, 1, 0, 0))
+    bands = vibration.Oscillators(acetylene, 1500).hot_bands(band)
+    chosen = abs(bands.lower_energies - np.dot(lower, acetylene.omega)) < 30
+    ours = bands.strengths[chosen] @ np.exp(-C2 * bands.lower_energies[chosen] / 296)
+    assert ours == pytest.approx(hot / cold, rel=0.05)

@@ -124,7 +124,7 @@ def test_the_gases_are_close_to_reference_tables(shared_data, pack_error):
     assert {gas for gas, _ in references} >= RELEASED - {"H2-H2", "H2-He"}
     for gas, file in references:
         if gas == "C2H2":
-            continue  # test_band_models.py holds it to this, and expects a failure
+            continue  # its reference is far from measured lines; see test_band_models.py
         # CO2's references lack Lorentz wings and rare isotopologues, which matter below 1000 K.
         # The same file holds it to HITEMP there.
         coldest = 1000 if gas == "CO2" else 300

@@ -24,6 +24,16 @@ struct TableAccuracy {
 
   // If each run of samples takes in a whole distribution, the run's width in ln λ.
   double strata_width = 0;
+
+  // Bands (µm) whose strength is in doubt as a whole, each by its own error of ln σ.
+  struct Band {
+    double shortest, longest, error;
+  };
+  std::vector<Band> bands = {};
+
+  // Errors of shape, which a fit would take for a change of temperature: the fractional errors of
+  // each cell's ln σ below the strongest's, and of the temperature that the table stands for.
+  double contrast_error = 0, temperature_error = 0;
 };
 
 class TableError : public ModelError {

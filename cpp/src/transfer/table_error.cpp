@@ -72,8 +72,10 @@ class Share {
   Share(const TableSummary& table, double kelvin, double path, double mean) {
     const Bracket at = bracket(table.temperatures, kelvin);
     const std::size_t vectors = table.cells.size() / table.temperatures.size();
-    below_ = &table.cells[at.below * vectors];
-    above_ = &table.cells[at.above() * vectors];
+    cooler_ = at.below * vectors;
+    hotter_ = at.above() * vectors;
+    below_ = &table.cells[cooler_];
+    above_ = &table.cells[hotter_];
     fraction_ = static_cast<float>(at.fraction);
     linear_ = static_cast<float>(path);
     root_ = static_cast<float>(std::sqrt(path * mean));
@@ -89,8 +91,12 @@ class Share {
   Floats operator()(std::size_t v, Floats CellSummary::* member) const {
     return lerp(below_[v].*member, above_[v].*member, fraction_);
   }
+  Floats operator()(std::size_t v, const std::vector<Floats>& mode) const {
+    return lerp(mode[cooler_ + v], mode[hotter_ + v], fraction_);
+  }
 
  private:
+  std::size_t cooler_, hotter_;
   const CellSummary *below_, *above_;
   float fraction_, linear_, root_;
 };
@@ -146,6 +152,7 @@ struct GasCells {
   std::array<Floats, kQuantiles> y, response;  // the second is dy / d ln σ
   Floats typical;                              // its part of y, as other gases see it
   Floats shift, spread;                        // of the depth: by δ = 1, and over the quantiles
+  const Floats* doubt;                         // TableSummary::doubt, if it has any
   bool absorbs, counts;                        // in the limb in hand, and in any
 };
 
@@ -169,8 +176,9 @@ class TableError::Cells {
           continue;
         }
         strata_width = std::max(strata_width, accuracy.strata_width);
-        gases_.push_back({std::move(summary), accuracy.strata_width > 0 ? kStratified : kRandom,
-                          accuracy.regions.empty() ? 0 : channels++});
+        const std::size_t first_mode = std::exchange(channels, channels + summary.modes.size());
+        gases_.push_back(
+            {std::move(summary), accuracy.strata_width > 0 ? kStratified : kRandom, first_mode});
       }
     }
     table_count = tables.size();
@@ -219,7 +227,7 @@ class TableError::Cells {
   struct GasTable {
     TableSummary summary;
     Channel sampling;
-    std::size_t mode;  // its channel, or 0 if it has none
+    std::size_t first_mode;  // a channel
   };
 
   struct Limb {
@@ -328,8 +336,10 @@ class TableError::Cells {
     const Floats per_clear = 1 / clear;
     for (std::size_t g = 0; g < gases.size(); ++g) {
       const Share& table = limb.gases[g];
-      const Floats strongest =
-          table.constant(v, kQuantiles - 1) + table.broadened(v, kQuantiles - 1);
+      const std::vector<Floats>& doubt = gases_[g].summary.doubt;
+      gases[g].doubt = doubt.empty() ? nullptr : &doubt[v];
+      Floats strongest = table.constant(v, kQuantiles - 1) + table.broadened(v, kQuantiles - 1);
+      if (gases[g].doubt) strongest *= *gases[g].doubt;
       gases[g].absorbs = !simd::all_below(strongest * per_clear, kNegligibleShare);
       gases[g].counts = gases[g].counts || gases[g].absorbs;
       for (std::size_t q = 0; q < kQuantiles && gases[g].absorbs; ++q) {
@@ -376,7 +386,13 @@ class TableError::Cells {
       for (std::size_t q = 0; q < kQuantiles; ++q) {
         const Floats y = others + gas.y[q];
         const auto [value, slope] = respond(y);
-        gas.shift += kQuantileWeights[q] * slope * gas.response[q] / y;
+        if (gas.doubt) {  // a band that is hidden here would show if it were stronger
+          const Floats stronger = others + *gas.doubt * gas.y[q];
+          gas.shift += kQuantileWeights[q] * respond(stronger).slope * *gas.doubt *
+                       gas.response[q] / stronger;
+        } else {
+          gas.shift += kQuantileWeights[q] * slope * gas.response[q] / y;
+        }
         if (q == 0) weakest = value;
         mean += kQuantileWeights[q] * (value - weakest);
         square += kQuantileWeights[q] * (value - weakest) * (value - weakest);
@@ -389,18 +405,19 @@ class TableError::Cells {
                   std::vector<Floats>& out) const {
     float area = 0;
     for (const Limb& limb : limbs) area += limb.area;
-    const auto mean = [&](Floats CellSummary::* member) {
+    const auto mean = [&](const auto& member) {
       Floats sum{};
       for (const Limb& limb : limbs) sum += limb.area / area * limb.gases[g](v, member);
       return sum;
     };
-    const auto moved = [&](Floats CellSummary::* error) { return gas.shift * mean(error); };
     out[gases_[g].sampling * vectors() + v] +=
         gas.spread * gas.spread * mean(&CellSummary::scatter);
-    if (gases_[g].mode == 0) return;
-    const Floats rms = moved(&CellSummary::rms_error);
+    const Floats rms = gas.shift * mean(&CellSummary::rms_error);
     out[kSystematic * vectors() + v] += rms * rms;
-    out[gases_[g].mode * vectors() + v] = moved(&CellSummary::mean_error);
+    std::size_t channel = gases_[g].first_mode;
+    for (const auto& mode : gases_[g].summary.modes) {
+      out[channel++ * vectors() + v] = gas.shift * mean(mode);
+    }
   }
 
   SpectrumEngine coarse_;             // has no tables, so it makes only columns

@@ -16,6 +16,11 @@ constexpr std::size_t kLeastSamples = 20, kMostSamples = 160;  // in a cell's qu
 constexpr float kFaintest = 1e-35F;                            // cm²
 constexpr double kLeastVariance = 1e-3;  // of ln σ; below it a table is as good as smooth
 
+// A band's error is linearised this far towards one sigma stronger (set by bench/table_error.py).
+constexpr double kDoubtedShare = 0.5;
+
+constexpr double kUnseen = 1e-26;  // cm²: a table's shape below this cannot matter
+
 using Quantiles = std::array<double, kQuantiles>;
 
 // One table's values at one pressure and temperature.
@@ -60,8 +65,12 @@ Quantiles quantile_means(std::vector<float>& logs) {
   return means;
 }
 
+double mean_of(const Quantiles& logs) {
+  return std::inner_product(logs.begin(), logs.end(), kQuantileWeights.begin(), 0.0);
+}
+
 double variance_of(const Quantiles& logs) {
-  const double mean = std::inner_product(logs.begin(), logs.end(), kQuantileWeights.begin(), 0.0);
+  const double mean = mean_of(logs);
   double sum = 0;
   for (std::size_t q = 0; q < kQuantiles; ++q) {
     sum += kQuantileWeights[q] * (logs[q] - mean) * (logs[q] - mean);
@@ -153,6 +162,50 @@ const TableAccuracy::Region* region_at(const TableAccuracy& accuracy, double mic
   return found;
 }
 
+// From each cell's wavelength, and its mean of ln σ as logs[temperature][cell]. A joint fit's
+// observables share modes by their places, so one that is zero at these wavelengths is kept.
+void add_modes(const TableAccuracy& accuracy, const std::vector<double>& microns,
+               const std::vector<std::vector<double>>& logs, TableSummary& summary) {
+  const std::vector<double>& kelvin = summary.temperatures;
+  const std::size_t vectors = summary.cells.size() / kelvin.size();
+  const auto add = [&](const auto& error_at) {
+    auto& mode = summary.modes.emplace_back(summary.cells.size());
+    for (std::size_t t = 0; t < kelvin.size(); ++t) {
+      for (std::size_t c = 0; c < microns.size(); ++c) {
+        mode[t * vectors + c / simd::kLanes][c % simd::kLanes] = static_cast<float>(error_at(t, c));
+      }
+    }
+  };
+  if (accuracy.regions.empty()) return;
+  add([&](std::size_t t, std::size_t c) {
+    const auto* region = region_at(accuracy, microns[c], kelvin[t]);
+    return region ? region->mean : 0;
+  });
+  if (accuracy.contrast_error > 0) {
+    add([&](std::size_t t, std::size_t c) {
+      return accuracy.contrast_error * (logs[t][c] - std::ranges::max(logs[t]));
+    });
+  }
+  if (accuracy.temperature_error > 0) {
+    add([&](std::size_t t, std::size_t c) {
+      const std::size_t cool = t - (t > 0 ? 1 : 0), hot = std::min(t + 1, kelvin.size() - 1);
+      if (cool == hot) return 0.0;
+      return accuracy.temperature_error * (logs[hot][c] - logs[cool][c]) /
+             std::log(kelvin[hot] / kelvin[cool]);
+    });
+  }
+  for (const TableAccuracy::Band& band : accuracy.bands) {
+    const auto inside = [&](double at) { return band.shortest <= at && at < band.longest; };
+    add([&](std::size_t /*t*/, std::size_t c) { return inside(microns[c]) ? band.error : 0; });
+    for (std::size_t c = 0; c < microns.size(); ++c) {
+      if (!inside(microns[c])) continue;
+      summary.doubt.resize(vectors, simd::Floats{} + 1);
+      summary.doubt[c / simd::kLanes][c % simd::kLanes] =
+          static_cast<float>(std::exp(kDoubtedShare * band.error));
+    }
+  }
+}
+
 }  // namespace
 
 TableSummary summarise(const TableGroup& group, std::size_t slot, const TableAccuracy& accuracy,
@@ -160,13 +213,16 @@ TableSummary summarise(const TableGroup& group, std::size_t slot, const TableAcc
                        double thick_pressure) {
   const std::size_t cells = starts.size() - 1, temperatures = group.temperatures.size();
   const std::size_t vectors = (cells + simd::kLanes - 1) / simd::kLanes;
-  TableSummary summary{group.tables[slot], group.temperatures, {}};
+  TableSummary summary{group.tables[slot], group.temperatures, {}, {}, {}};
   summary.cells.resize(temperatures * vectors);
   const std::vector<std::size_t> own =
       own_samples({group, slot, thick_pressure, temperatures / 2}, starts.back());
   std::vector<float> scratch;
+  std::vector<double> microns(cells);
+  std::vector<std::vector<double>> logs(temperatures, std::vector<double>(cells));
   for (std::size_t c = 0; c < cells; ++c) {
     const std::size_t start = starts[c], end = starts[c + 1], middle = (start + end) / 2;
+    microns[c] = wavelengths[middle];
     const Window window = group.correlated_k() ? correlated_k_window(group.g_weights, start, end)
                                                : sampled_window(own, wavelengths, start, end);
     for (std::size_t t = 0; t < temperatures; ++t) {
@@ -188,17 +244,18 @@ TableSummary summarise(const TableGroup& group, std::size_t slot, const TableAcc
         out.constant[q][lane] = static_cast<float>(std::max(a - slope * thin.bar, 0.0));
         out.broadened[q][lane] = static_cast<float>(std::sqrt(slope));
       }
+      logs[t][c] = std::log(std::exp((mean_of(low) + mean_of(high)) / 2) + kUnseen);
       if (accuracy.sampled) {
         const double whole = std::max(variance_of(high), kLeastVariance);
         out.scatter[lane] =
             static_cast<float>(window.spacing * window.unresolved_variance(thick) / whole);
       }
       if (const auto* region = region_at(accuracy, wavelengths[middle], kelvin)) {
-        out.mean_error[lane] = static_cast<float>(region->mean);
         out.rms_error[lane] = static_cast<float>(region->rms);
       }
     }
   }
+  add_modes(accuracy, microns, logs, summary);
   return summary;
 }
 

@@ -25,13 +25,19 @@ struct CellSummary {
   // A mean of ln σ over a width w in ln λ has the variance of the quantiles × scatter / w.
   simd::Floats scatter;
 
-  simd::Floats mean_error, rms_error;  // of ln σ
+  simd::Floats rms_error;  // of ln σ
 };
 
 struct TableSummary {
   std::size_t absorber;  // an index into Column::abundances
   std::vector<double> temperatures;
   std::vector<CellSummary> cells;  // [temperature][vector of cells]
+
+  // Errors of ln σ, each fully correlated among cells. They are laid out as `cells` is.
+  std::vector<std::vector<simd::Floats>> modes;
+
+  // For each vector of cells, how many times stronger they may well be. Empty if none is in doubt.
+  std::vector<simd::Floats> doubt;
 };
 
 // The table in `slot` of a group. Cell c has the model's wavelengths from starts[c] to starts[c +

@@ -45,7 +45,8 @@ def _accuracy(table: LoadedTable, *, emits: bool) -> Any:
         rows = rows + table.source.get("emission_errors", [])
     regions = [[*where, min(mean, _LINEAR_ERROR), rms] for *where, mean, rms in rows]
     strata_width = table.source.get("strata", 0) / table.grid.resolution
-    return core.TableAccuracy(regions, _is_sampled(table), strata_width)
+    shape = table.source.get("shape_errors", {})
+    return core.TableAccuracy(regions, _is_sampled(table), strata_width, **shape)
 
 
 def _is_sampled(table: LoadedTable) -> bool:

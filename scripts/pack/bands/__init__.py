@@ -54,6 +54,6 @@ def tables(grid: Grid, downloads: Path, names: list[str]) -> Iterator[Table]:
                 sources.ultraviolet(downloads, gas.formula, grid.subsamples(50))
             )
             credit += f"; ultraviolet: Heays et al. (2017), from {sources.PHOTOCHEM}"
-        keys = {"note", "reliable", "errors", "emission_errors"}
+        keys = {"note", "reliable", "errors", "emission_errors", "shape_errors"}
         limits = gas.model_dump(include=keys, exclude_none=True)
         yield grid.table(gas.formula, values, credit=credit, **limits, **STRATIFIED)

@@ -72,6 +72,14 @@ class Molecule(Constants):
         return self.model_copy(update={"omega": omega, "rotor": rotor})
 
 
+class ShapeErrors(Constants):
+    """As docs/embedded-opacities.md describes them."""
+
+    contrast: float = 0
+    temperature: float = 0
+    bands: list[list[float]] = []
+
+
 class Gas(Constants):
     formula: str
     width: float  # the Lorentz half-width per bar at 296 K, in 85% H2 and 15% He
@@ -83,6 +91,7 @@ class Gas(Constants):
     reliable: list[list[float]]
     errors: list[list[float]]
     emission_errors: list[list[float]] | None = None
+    shape_errors: ShapeErrors | None = None
 
 
 def gases() -> list[str]:
