@@ -61,10 +61,15 @@ def test_acetylene_s_shape_errors_keep_the_truth_in_its_intervals(shared_data, k
     tables, blank = reference_tables(shared_data, CASES["g395h-c2h2"])
     truth = {"planet.radius": 1.27, "atmosphere.temperature": kelvin}
     truth |= {"gases.C2H2": ratio, "clouds.top_pressure": 0.3}
-    data = lw.simulate(model({"C2H2": tables["C2H2"]}), blank, truth, noise=False)
+    air = lw.Atmosphere(temperature=lw.Uniform(600, 1400))
+
+    def planet(table):
+        return model({"C2H2": table}).model_copy(update={"atmosphere": air})
+
+    data = lw.simulate(planet(tables["C2H2"]), blank, truth, noise=False)
 
     def miss(table):
-        fit = model({"C2H2": table}).problem(data)
+        fit = planet(table).problem(data)
         result = lw.retrieve(fit, lw.Nested(live_points=100), seed=1, threads=1)
         below = result.values < [truth[name] for name in fit.names]
         return abs(np.average(below, axis=0, weights=result.weights) - 0.5).max() > 0.475

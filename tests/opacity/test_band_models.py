@@ -122,7 +122,8 @@ def test_satellites_only_move_intensity():
     ],
 )
 def test_tables_hold_their_bands_intensities(gas, band, km_per_mol):
-    table = load_table(gas, None, band, (1000, 1000))
+    kelvin = 300 if gas == "C2H2" else 1000  # its band weakens as the bends are excited
+    table = load_table(gas, None, band, (kelvin, kelvin))
     widths = 1e4 / table.lower_edges - 1e4 / table.upper_edges
     found = table.values[-2, 0] @ widths * constants.Avogadro / 1e5  # at 10 bar, which is smooth
     assert found == pytest.approx(km_per_mol, rel=0.2)
